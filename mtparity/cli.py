@@ -1,0 +1,69 @@
+"""What the commands share: Hydra on the way in, one-line errors on the way out."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from typing import Any, cast
+
+import hydra
+from hydra.errors import HydraException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from mtparity.errors import Stopped, UserError, one_line
+from mtparity.resources import shipped
+
+# Keys that hold free text, which Hydra's grammar would otherwise split, convert or reject.
+TEXT_KEYS = re.compile(r"out|wandb\.(project|entity|group)|slurm\.(partition|account|time|setup)")
+
+
+def run_command(name: str, command: Callable[[dict[str, Any]], None]) -> None:
+    """Compose `conf/<name>.yaml` with the command line, and pass the settings to `command`."""
+
+    @hydra.main(config_path=str(shipped("conf")), config_name=name, version_base="1.3")
+    def main(config: DictConfig) -> None:
+        command(plain(config))
+
+    sys.argv[1:] = map(_quote_text, sys.argv[1:])
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise instead of printing
+    try:
+        main()
+    except (UserError, OSError) as error:
+        sys.exit(f"error: {one_line(error, limit=2000)}")
+    except (HydraException, OmegaConfBaseException) as error:
+        sys.exit(f"error: {_explain(error)}")
+    except MemoryError:
+        sys.exit("error: out of memory; use smaller sizes")
+    except Stopped as stopped:
+        print(stopped, file=sys.stderr)
+        sys.exit(stopped.exit_code)
+    except KeyboardInterrupt:
+        print("stopped by SIGINT", file=sys.stderr)
+        sys.exit(130)
+
+
+def plain(config: DictConfig) -> dict[str, Any]:
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+
+
+def _quote_text(argument: str) -> str:
+    key, _, value = argument.partition("=")
+    already_quoted = re.fullmatch(r"'[^']*'|\"[^\"]*\"|\[.*\]|null", value, re.DOTALL)
+    if not TEXT_KEYS.fullmatch(key) or already_quoted:
+        return argument
+    # In both grammars a backslash is special only before the character it escapes.
+    value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+    value = re.sub(r"(\\*)('|\Z)", lambda m: m[1] * 2 + ("\\'" if m[2] else ""), value)
+    return f"{key}='{value}'"
+
+
+def _explain(error: Exception) -> str:
+    text = one_line(error, limit=2000)
+    if unknown := re.match(r"Could not override '(.+?)'", text):
+        return f"unknown key '{unknown[1]}' (--help lists the keys)"
+    if missing := re.search(r"find '(\w+)/(.*?)' Available options in '\w+': (.*?) Config", text):
+        return f"{missing[1]}={missing[2]}: choose from {', '.join(missing[3].split())}"
+    if override := getattr(error, "override", None):
+        return f"cannot read '{override}': settings are written key=value or key=[a,b]"
+    return text.partition(" full_key:")[0]

@@ -1,0 +1,1 @@
+"""What a run leaves behind: its folder, and the mirror of it in wandb."""

@@ -1,0 +1,179 @@
+"""The run folder. This is the only module that knows its files; docs/run-folders.md lists them."""
+
+import contextlib
+import dataclasses
+import hashlib
+import io
+import json
+import os
+import secrets
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from mtparity.config.schema import identity
+from mtparity.errors import UserError, one_line
+from mtparity.runs.record import Result, Row
+
+FORMAT = 1
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    """A kill at any moment leaves the old file or the new one, whole."""
+    aside = path.with_name(path.name + ".partial")
+    with aside.open("wb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+        file.flush()
+        os.fsync(file.fileno())
+    aside.replace(path)
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+@dataclasses.dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def of(cls, config: Any) -> "RunFolder":
+        """The folder of a command's settings: a label to read, and a hash of all that matters."""
+        return cls(Path(config.out).expanduser() / f"{config.label}-{digest(identity(config))}")
+
+    @classmethod
+    def under(cls, root: Path) -> list["RunFolder"]:
+        return [cls(path.parent) for path in sorted(root.rglob("run.json"))]
+
+    @property
+    def curves(self) -> Path:
+        return self.path / "curves.png"
+
+    @contextlib.contextmanager
+    def writing(self, command: str, config: Any) -> Iterator[None]:
+        """Be the folder's only writer. If the work fails, its cause stays in the folder."""
+        lock = FileLock(self.path / ".lock")
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            lock.acquire(timeout=1)  # long enough to outwait `is_live`
+        except Timeout:
+            raise UserError(f"another process is already writing {self.path}") from None
+        except OSError as error:
+            raise UserError(f"cannot write to {self.path}: {error.strerror}") from None
+        try:
+            if self.description() is None:
+                settings = dataclasses.asdict(config)
+                run = {"command": command, "id": secrets.token_hex(6), "config": settings}
+                self._write_json("run.json", run)
+            (self.path / "failure.txt").unlink(missing_ok=True)
+            yield
+        finally:
+            lock.release()
+
+    def is_live(self) -> bool:
+        if not (self.path / ".lock").exists():
+            return False
+        try:
+            with FileLock(self.path / ".lock", timeout=0):
+                return False
+        except Timeout:
+            return True
+        except PermissionError:  # someone else's folder, or a read-only copy
+            return False
+
+    def description(self) -> dict[str, Any] | None:
+        """The command, a unique id and the settings that the run began with."""
+        return self._read_json("run.json")
+
+    def result(self) -> Result | None:
+        return self._read_json("result.json")
+
+    def write_result(self, result: Result) -> None:
+        self._write_json("result.json", result)
+
+    def reopen(self, history: Sequence[Row]) -> None:
+        """Go on from a checkpoint: the run has no result, and later evaluations will be redone."""
+        (self.path / "result.json").unlink(missing_ok=True)
+        write_atomically(self.path / "metrics.jsonl", "".join(map(_line, history)))
+
+    def append(self, row: Row) -> None:
+        with (self.path / "metrics.jsonl").open("a") as file:
+            file.write(_line(row))
+
+    def history(self) -> list[Row]:
+        path = self.path / "metrics.jsonl"
+        # What follows the last newline is a row that is still being written, or was cut short.
+        *lines, last = path.read_bytes().split(b"\n") if path.exists() else [b""]
+        with _reading(path):
+            rows = [json.loads(line) for line in lines if line.strip()]
+        with contextlib.suppress(ValueError):
+            rows.append(json.loads(last))
+        return rows
+
+    def failure(self) -> str | None:
+        path = self.path / "failure.txt"
+        return path.read_text(encoding="utf-8") if path.exists() else None
+
+    def write_failure(self, cause: str) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        write_atomically(self.path / "failure.txt", cause)
+
+    def write_checkpoint(self, state: dict[str, Any]) -> None:
+        import torch
+
+        buffer = io.BytesIO()
+        torch.save({"format": FORMAT, **state}, buffer)
+        write_atomically(self.path / "checkpoint.pt", buffer.getvalue())
+
+    def checkpoint(self) -> dict[str, Any] | None:
+        import torch
+
+        path = self.path / "checkpoint.pt"
+        if not path.exists():
+            return None
+        content = io.BytesIO(path.read_bytes())
+        with _reading(path):
+            # torch does not verify the checksums that it writes.
+            if member := zipfile.ZipFile(content).testzip():
+                raise ValueError(f"wrong checksum for {member}")
+            content.seek(0)
+            return _known_format(torch.load(content, map_location="cpu", weights_only=True), path)
+
+    def _read_json(self, name: str) -> dict[str, Any] | None:
+        try:
+            content = (self.path / name).read_bytes()
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        with _reading(self.path / name):
+            return _known_format(json.loads(content), self.path / name)
+
+    def _write_json(self, name: str, content: dict[str, Any]) -> None:
+        write_atomically(
+            self.path / name, json.dumps({"format": FORMAT, **content}, indent=1) + "\n"
+        )
+
+
+def _line(row: Row) -> str:
+    return json.dumps(row) + "\n"
+
+
+def _known_format(content: dict[str, Any], path: Path) -> dict[str, Any]:
+    if content["format"] > FORMAT:
+        raise UserError(f"{path} has format {content['format']}: it needs a newer mtparity")
+    return content
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # damage can surface as almost any error in a parser
+        raise UserError(
+            f"{path} is damaged ({one_line(error, limit=80)}); restore it, "
+            "or move its folder away to start again"
+        ) from None

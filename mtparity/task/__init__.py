@@ -1,0 +1,1 @@
+"""The parity task: supports, thinkers, chains and what can be known about them."""
