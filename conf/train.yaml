@@ -20,15 +20,23 @@ model:
   depth: 4
   width: 128
   heads: 4
-  positions: rotary   # rotary: learned positions plus rotary attention; learned: plain GPT-2
-  rotary_base: 10000  # the slowest pair of channels turns about once in 2π times this
-  init: 0.02          # deviation of the initial weights
+  # Positions are always learned. rotary adds rotary attention; alibi makes the first block
+  # prefer nearby positions; learned adds nothing, which is plain GPT-2.
+  positions: rotary
+  rotary_base: 10000    # the larger, the slower the last pair of channels turns
+  init: 0.02            # deviation of the initial weights
+  embedding_init: null  # the same for the embeddings and the head; null: as init
+  query_init: null      # the same for the queries; null: as init; 0 starts attention uniform
 
-optim:  # AdamW
+optim:
+  name: adamw  # or soap, for the blocks' matrices and the positions, with AdamW for the rest
   lr: 1.0e-4
+  embedding_lr: null  # for all but the blocks' matrices; null: as lr
   betas: [0.9, 0.999]
   eps: 1.0e-8
   weight_decay: 0.01
+  warmup: 0     # steps over which the rate rises from zero; it is constant afterwards
+  average: 0.0  # evaluate the weights averaged over about this share of the latest steps
 
 eval:
   every: auto       # steps between evaluations; auto: 3% of the steps so far, at least 10

@@ -20,27 +20,39 @@ TEXT_KEYS = re.compile(r"out|wandb\.(project|entity|group)|slurm\.(partition|acc
 
 def run_command(name: str, command: Callable[[dict[str, Any]], None]) -> None:
     """Compose `conf/<name>.yaml` with the command line, and pass the settings to `command`."""
+    failed = False
 
     @hydra.main(config_path=str(shipped("conf")), config_name=name, version_base="1.3")
     def main(config: DictConfig) -> None:
-        command(plain(config))
+        # Under -m, one job's error leaves the others to run.
+        nonlocal failed
+        failed |= not succeeds(lambda: command(plain(config)))
 
     sys.argv[1:] = map(_quote_text, sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise instead of printing
+    if not succeeds(main) or failed:
+        sys.exit(1)
+
+
+def succeeds(work: Callable[[], object]) -> bool:
+    """Do `work`. Print an expected error as one line; exit if a signal stopped it."""
     try:
-        main()
+        work()
+        return True
     except (UserError, OSError) as error:
-        sys.exit(f"error: {one_line(error, limit=2000)}")
+        cause = one_line(error, limit=2000)
     except (HydraException, OmegaConfBaseException) as error:
-        sys.exit(f"error: {_explain(error)}")
+        cause = _explain(error)
     except MemoryError:
-        sys.exit("error: out of memory; use smaller sizes")
+        cause = "out of memory; use smaller sizes"
     except Stopped as stopped:
         print(stopped, file=sys.stderr)
         sys.exit(stopped.exit_code)
     except KeyboardInterrupt:
         print("stopped by SIGINT", file=sys.stderr)
         sys.exit(130)
+    print(f"error: {cause}", file=sys.stderr)
+    return False
 
 
 def plain(config: DictConfig) -> dict[str, Any]:

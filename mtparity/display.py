@@ -32,7 +32,6 @@ class Bar:
         )
         self._task = self._progress.add_task("starting", total=total)
         self._printed_at = -float("inf")
-        self.say = say
 
     def __enter__(self) -> Self:
         if self._live:

@@ -37,9 +37,11 @@ class ModelConfig:
     depth: Annotated[Count, Field(le=64)]
     width: Count
     heads: Count
-    positions: Annotated[Literal["rotary", "learned"], AnyCase]
+    positions: Annotated[Literal["rotary", "learned", "alibi"], AnyCase]
     rotary_base: Annotated[Real, Field(ge=1)]
     init: Positive
+    embedding_init: Positive | None = None
+    query_init: Annotated[Real, Field(ge=0)] | None = None
 
     def __post_init__(self) -> None:
         if self.width % self.heads:
@@ -72,6 +74,10 @@ class OptimConfig:
     betas: tuple[Decay, Decay]
     eps: Positive
     weight_decay: Annotated[Real, Field(ge=0)]
+    name: Annotated[Literal["adamw", "soap"], AnyCase] = "adamw"
+    embedding_lr: Positive | None = None
+    warmup: Annotated[Int, Field(ge=0)] = 0
+    average: Annotated[Real, Field(ge=0, le=1)] = 0.0
 
 
 @dataclass(frozen=True, kw_only=True, config=STRICT)

@@ -22,35 +22,42 @@ def rotate(x: Tensor, turns: Tensor) -> Tensor:
     return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1).to(x.dtype)
 
 
-def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+def attend(q: Tensor, k: Tensor, v: Tensor, alibi: bool = False) -> Tensor:
     """Causal attention on [batch, heads, positions, head_width].
 
     The queries are the last positions of the sequence that the keys cover.
     """
     queries, keys = q.size(2), k.size(2)
     if q.is_cpu and torch.compiler.is_compiling():
-        return attend_in_bands(q, k, v)
-    if queries in (1, keys):
+        return attend_in_bands(q, k, v, alibi)
+    if queries in (1, keys) and not alibi:
         return F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1)
-    return F.scaled_dot_product_attention(q, k, v, attn_mask=_causal_mask(q, keys))
+    return F.scaled_dot_product_attention(q, k, v, attn_mask=_bias(q, keys, alibi))
 
 
-def attend_in_bands(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+def attend_in_bands(q: Tensor, k: Tensor, v: Tensor, alibi: bool = False) -> Tensor:
     """The same, written out. Once compiled, this beats torch's fused CPU kernel."""
     queries, keys = q.size(2), k.size(2)
-    mask, q = _causal_mask(q, keys), q * q.size(3) ** -0.5
+    bias, q = _bias(q, keys, alibi), q * q.size(3) ** -0.5
     count = min(max(1, round(queries / BAND)), MAX_BANDS)
     bands = []
     for band in range(count):
         start, end = queries * band // count, queries * (band + 1) // count
         seen = keys - queries + end
-        scores = q[:, :, start:end] @ k[:, :, :seen].mT + mask[start:end, :seen]
+        scores = q[:, :, start:end] @ k[:, :, :seen].mT + bias[..., start:end, :seen]
         bands.append(scores.softmax(dim=-1) @ v[:, :, :seen])
     return torch.cat(bands, dim=2)
 
 
-def _causal_mask(q: Tensor, keys: int) -> Tensor:
-    return q.new_full((q.size(2), keys), -torch.inf).triu(keys - q.size(2) + 1)
+def _bias(q: Tensor, keys: int, alibi: bool) -> Tensor:
+    """-inf on the future. With `alibi`, head h also pays 2^-h for each position it looks back."""
+    _, heads, queries, _ = q.shape
+    bias = q.new_full((queries, keys), -torch.inf).triu(keys - queries + 1)
+    if alibi:
+        positions = torch.arange(keys, device=q.device)
+        slopes = 0.5 ** torch.arange(heads, device=q.device).view(1, heads, 1, 1)
+        bias = bias - (slopes * (positions[-queries:, None] - positions)).to(q.dtype)
+    return bias
 
 
 class Cache:

@@ -1,4 +1,4 @@
-"""GPT-2 over two token values, with optional rotary attention."""
+"""GPT-2 over two token values, with optional relative positions."""
 
 import math
 
@@ -50,6 +50,7 @@ class GPT(nn.Module):
     def __init__(self, config: TrainConfig) -> None:
         super().__init__()
         model, self.d = config.model, config.d
+        self.alibi = model.positions == "alibi"
         self.tokens = nn.Parameter(torch.empty(2, model.width))
         self.positions = nn.Parameter(torch.empty(config.length, model.width))
         self.blocks = nn.ModuleList(Block(model) for _ in range(model.depth))
@@ -63,9 +64,7 @@ class GPT(nn.Module):
     def _initialise(self, config: ModelConfig, rng: torch.Generator) -> None:
         for name, parameter in self.named_parameters():
             if parameter.ndim == 2:
-                residual = name.endswith("_out.weight")
-                std = config.init / math.sqrt(2 * config.depth) if residual else config.init
-                nn.init.normal_(parameter, std=std, generator=rng)
+                nn.init.normal_(parameter, std=_deviation(name, config), generator=rng)
             elif name.endswith("bias"):
                 nn.init.zeros_(parameter)
 
@@ -109,12 +108,21 @@ class GPT(nn.Module):
                 q, k, v = block.project(h, turns, kept)
             if cache:
                 k, v = cache.extend(layer, k, v)
-            h = block.mix(h[:, -kept:], attend(q, k, v))
+            h = block.mix(h[:, -kept:], attend(q, k, v, alibi=self.alibi and layer == 0))
         if cache:
             cache.length += length
         # Greedy decoding turns on small differences between the two logits: keep them exact.
         with torch.autocast(bits.device.type, enabled=False):
             return self.head(self.final_norm(h))
+
+
+def _deviation(name: str, config: ModelConfig) -> float:
+    if not name.startswith("blocks."):
+        return config.embedding_init or config.init
+    if name.endswith("query.weight") and config.query_init is not None:
+        return config.query_init
+    residual = name.endswith("_out.weight")
+    return config.init / math.sqrt(2 * config.depth) if residual else config.init
 
 
 def _look_up(table: Tensor, bits: Tensor) -> Tensor:

@@ -88,6 +88,10 @@ class RunFolder:
         """The command, a unique id and the settings that the run began with."""
         return self._read_json("run.json")
 
+    def unique_id(self) -> str:
+        """Drawn when the folder was made, so that a run trained anew is a new run."""
+        return str((self.description() or {})["id"])
+
     def result(self) -> Result | None:
         return self._read_json("result.json")
 

@@ -8,7 +8,7 @@ from mtparity.model.decode import greedy_chains
 from mtparity.model.gpt import GPT
 from mtparity.task.parity import Parity, increments
 from mtparity.task.streams import Stream, generator
-from mtparity.training.executor import Executor, Say
+from mtparity.training.executor import Executor
 from mtparity.training.gradients import rows_that_fit
 from mtparity.training.hardware import Hardware
 
@@ -18,7 +18,7 @@ DECODER_ACTIVATIONS = {"cpu": 100_000_000, "cuda": 4_000_000_000}
 
 
 class Evaluator:
-    def __init__(self, model: GPT, config: TrainConfig, hardware: Hardware, say: Say) -> None:
+    def __init__(self, model: GPT, config: TrainConfig, hardware: Hardware) -> None:
         self.model, self.config, self.hardware = model, config, hardware
         task = Parity(config)  # on the CPU, so that every device has the same test set
         inputs, _, identities = task.sample(config.eval.size, generator(config.seed, Stream.TEST))
@@ -28,7 +28,7 @@ class Evaluator:
         rows = rows_that_fit(DECODER_ACTIVATIONS[kind], config.model.activations(config.length))
         if kind == "cpu":
             rows = min(rows, STAGE[kind] // 2)  # work for a second core
-        self._executor = Executor(self._decode, rows, hardware, say)
+        self._executor = Executor(self._decode, rows, hardware)
 
     def __call__(self, early_exit: bool = False) -> dict[str, float]:
         """Score the model. An early exit is exact: it waits until the threshold is out of reach."""

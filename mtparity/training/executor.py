@@ -8,11 +8,11 @@ from typing import Generic, TypeVar
 import torch
 from torch import Tensor
 
+from mtparity.display import say
 from mtparity.errors import one_line
-from mtparity.training.hardware import Hardware
+from mtparity.training.hardware import Hardware, prepare_thread
 
 T = TypeVar("T")
-Say = Callable[[str], None]
 
 
 class Executor(Generic[T]):
@@ -23,8 +23,8 @@ class Executor(Generic[T]):
     until the next one is asked for.
     """
 
-    def __init__(self, function: Callable[..., T], rows: int, hardware: Hardware, say: Say) -> None:
-        self.function, self.rows, self.hardware, self.say = function, rows, hardware, say
+    def __init__(self, function: Callable[..., T], rows: int, hardware: Hardware) -> None:
+        self.function, self.rows, self.hardware = function, rows, hardware
         self._graphs: dict[int, Callable[..., T]] = {}
 
     def pieces(self, *tensors: Tensor | None) -> list[tuple[Tensor, ...]]:
@@ -44,14 +44,14 @@ class Executor(Generic[T]):
             try:
                 self._graphs[rows] = capture(self.function, piece)
             except RuntimeError as error:
-                self.say(f"CUDA graph: capture failed, going on without ({one_line(error)})")
+                say(f"CUDA graph: capture failed, going on without ({one_line(error)})")
                 self._graphs[rows] = self.function
         return self._graphs[rows]
 
 
 @functools.cache
 def _workers(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,))
+    return ThreadPoolExecutor(count, initializer=prepare_thread)
 
 
 def capture(function: Callable[..., T], example: tuple[Tensor, ...]) -> Callable[..., T]:

@@ -7,10 +7,11 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from mtparity.config.train import TrainConfig
+from mtparity.display import say
 from mtparity.errors import one_line
 from mtparity.model.gpt import GPT
 from mtparity.task.parity import Batch
-from mtparity.training.executor import Executor, Say
+from mtparity.training.executor import Executor
 from mtparity.training.hardware import Hardware
 
 # Activations in a micro-batch: what stays in a CPU's cache, or takes a few GB of a card.
@@ -25,8 +26,8 @@ def rows_that_fit(budget: int, per_row: int) -> int:
 class Gradients:
     """Calling it on a batch fills in each parameter's `.grad` and returns the mean loss."""
 
-    def __init__(self, model: GPT, config: TrainConfig, hardware: Hardware, say: Say) -> None:
-        self.model, self.hardware, self.say = model, hardware, say
+    def __init__(self, model: GPT, config: TrainConfig, hardware: Hardware) -> None:
+        self.model, self.hardware = model, hardware
         self.parameters = list(model.parameters())
         self.tokens = config.batch_size * config.chain_length
         self.rows = rows_that_fit(
@@ -57,7 +58,7 @@ class Gradients:
             for piece in {len(piece[0]): piece for piece in executor.pieces(*batch)}.values():
                 executor.function(*piece)
         except Exception as error:
-            self.say(f"compile: failed, going on without ({one_line(error)})")
+            say(f"compile: failed, going on without ({one_line(error)})")
         else:
             self._executor, self.compiled = executor, True
 
@@ -74,4 +75,4 @@ class Gradients:
             loss = loss_of(*piece)
             return [loss.detach(), *torch.autograd.grad(loss, self.parameters)]
 
-        return Executor(loss_and_gradients, self.rows, self.hardware, self.say)
+        return Executor(loss_and_gradients, self.rows, self.hardware)

@@ -36,15 +36,22 @@ class Hardware:
     def in_use(self) -> Iterator[None]:
         """Set torch's global switches for a run, and put them back afterwards."""
         threads, matmul = torch.get_num_threads(), torch.get_float32_matmul_precision()
-        # Each core takes whole micro-batches: that beats splitting every small product.
-        torch.set_num_threads(1)
+        prepare_thread()
         torch.set_float32_matmul_precision("high" if self.precision == "tf32" else "highest")
         try:
             with torch.cuda.device(self.device if self.device.type == "cuda" else -1):
                 yield
         finally:
             torch.set_num_threads(threads)
+            torch.set_flush_denormal(False)
             torch.set_float32_matmul_precision(matmul)
+
+
+def prepare_thread() -> None:
+    # Each core takes whole micro-batches: that beats splitting every small product.
+    torch.set_num_threads(1)
+    # Sharp attention yields weights below 1e-38, which some CPUs multiply very slowly.
+    torch.set_flush_denormal(True)
 
 
 def choose_hardware(config: TrainConfig) -> Hardware:

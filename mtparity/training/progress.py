@@ -16,7 +16,6 @@ REFRESH_SECONDS = 0.5
 class Progress:
     def __init__(self, config: TrainConfig) -> None:
         self._bar = Bar("step", config.max_steps)
-        self.say = self._bar.say
         self._batch_size = config.batch_size
         floor = loss_floor(config)
         self._floor = "" if floor is None else f" (floor {floor:.4f})"

@@ -4,6 +4,7 @@ from mtparity.config.train import TrainConfig
 from mtparity.display import say
 from mtparity.runs.folder import RunFolder
 from mtparity.runs.record import Milestones, Result
+from mtparity.runs.wandb_mirror import RunMirror
 from mtparity.signals import StopRequest
 from mtparity.training.schedule import is_over
 
@@ -43,16 +44,25 @@ def summary(config: TrainConfig, result: Result) -> str:
 
 
 def _train(config: TrainConfig, folder: RunFolder) -> Result:
+    from mtparity.task.parity import Parity
     from mtparity.training.hardware import choose_hardware
     from mtparity.training.progress import Progress
     from mtparity.training.trainer import Trainer
 
     hardware = choose_hardware(config)
+    task = Parity(config, hardware.device)
     with folder.writing("train", config), hardware.in_use(), StopRequest() as stop:
         for reason in hardware.reasons:
             say(reason)
-        with Progress(config) as progress:
-            trainer = Trainer(config, hardware, progress)
-            result = trainer.run(stop, lambda row: None)
-        folder.write_result(result)
+        trainer = Trainer(config, task, hardware, progress := Progress(config))
+        with RunMirror(config, folder) as mirror, progress:
+            for row in trainer.state.history:
+                mirror.log(row)
+            result = trainer.run(stop, mirror.log)
+            mirror.conclude(result)
+
+            from mtparity.reports.run_curves import draw_run
+
+            draw_run(folder.curves, config, trainer.state.history)
+            folder.write_result(result)
     return result

@@ -12,21 +12,15 @@ from mtparity.errors import UserError
 from mtparity.model.gpt import GPT
 from mtparity.runs.folder import RunFolder
 from mtparity.runs.record import Row
+from mtparity.training.optimiser import Optimiser
 
 
 class State:
     def __init__(self, config: TrainConfig, device: torch.device) -> None:
         self.config = config
         self.model = GPT(config).to(device)
-        optim = config.optim
-        self.optimiser = torch.optim.AdamW(
-            self.model.parameters(),
-            optim.lr,
-            optim.betas,
-            optim.eps,
-            optim.weight_decay,
-            fused=True,
-        )
+        self.optimiser = Optimiser(self.model, config.optim)
+        self.predictor = self.optimiser.predictor
         self.step = 0
         self.seconds = 0.0
         self.history: list[Row] = []
@@ -42,6 +36,7 @@ class State:
         return {
             "config": dataclasses.asdict(self.config),
             "model": self.model.state_dict(),
+            "predictor": self.predictor.state_dict(),  # stored once if it is the model
             "optimiser": self.optimiser.state_dict(),
             "step": self.step,
             "seconds": self.seconds,
@@ -53,6 +48,7 @@ class State:
         if identity(parse(TrainConfig, checkpoint["config"])) != identity(self.config):
             raise UserError(f"the checkpoint in {origin} belongs to a run with other settings")
         self.model.load_state_dict(checkpoint["model"])
+        self.predictor.load_state_dict(checkpoint["predictor"])
         self.optimiser.load_state_dict(checkpoint["optimiser"])
         self.step, self.seconds = checkpoint["step"], checkpoint["seconds"]
         self.history = checkpoint["history"]
@@ -64,5 +60,5 @@ def stored_model(run_folder: Path) -> GPT:
     if checkpoint is None:
         raise UserError(f"{run_folder} holds no checkpoint")
     model = GPT(parse(TrainConfig, checkpoint["config"]))
-    model.load_state_dict(checkpoint["model"])
+    model.load_state_dict(checkpoint["predictor"])
     return model.eval()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import torch
 
 from mtparity.config.train import TrainConfig
+from mtparity.display import say
 from mtparity.errors import Stopped, UserError, one_line
 from mtparity.runs.folder import RunFolder
 from mtparity.runs.provenance import provenance
@@ -22,22 +23,22 @@ from mtparity.training.state import State
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, hardware: Hardware, progress: Progress) -> None:
+    def __init__(self, config: TrainConfig, task: Parity, hardware: Hardware, progress: Progress) -> None:
         self.config, self.hardware, self.progress = config, hardware, progress
         self.folder = RunFolder.of(config)
-        self.task = Parity(config, hardware.device)
+        self.task = task
         self.state = State(config, hardware.device)
         if checkpoint := self.folder.checkpoint():
             self.state.restore(checkpoint, self.folder.path)
-            progress.say(f"resuming from step {self.state.step:,}")
+            say(f"resuming from step {self.state.step:,}")
         elif result := self.folder.result():
             raise UserError(
                 f"cannot continue {self.folder.path} past step {result['steps']:,} without its "
                 "checkpoint; restore it, or move the folder away to start again"
             )
         self.milestones = Milestones.of(self.state.history, config.eval)
-        self.gradients = Gradients(self.state.model, config, hardware, progress.say)
-        self.evaluator = Evaluator(self.state.model, config, hardware, progress.say)
+        self.gradients = Gradients(self.state.model, config, hardware)
+        self.evaluator = Evaluator(self.state.predictor, config, hardware)
         self._provenance = provenance()
         self._compile_from = hardware.compile_from
         self._saved_at = time.monotonic()
@@ -68,9 +69,9 @@ class Trainer:
     def step(self) -> None:
         state = self.state
         loss = self.gradients(self.task.batch(state.step, self.config.batch_size))
-        state.optimiser.step()
-        state.loss_sum += loss
         state.step += 1
+        state.optimiser.step(state.step)
+        state.loss_sum += loss
         self.progress.stepped(state.step, loss)
 
     def evaluate(self) -> Row:
@@ -100,7 +101,7 @@ class Trainer:
 
     def compile(self) -> None:
         self.save()
-        self.progress.say("compiling, which can take a minute or two the first time")
+        say("compiling, which can take a minute or two the first time")
         self.gradients.compile(self.task.batch(self.state.step, self.config.batch_size))
         self._compile_from = None
 

@@ -1,0 +1,28 @@
+# @package _global_
+# Not the paper's recipe: the same depth, data and loss, tuned for minutes on a laptop.
+recipe: fast
+
+batch_size: 32
+precision: fp32  # products this small gain nothing from bf16
+compile: false   # the run is over before compiling would pay
+
+model:
+  width: 16
+  heads: 1
+  positions: alibi
+  init: 0.25
+  embedding_init: 0.1
+  query_init: 0.0
+
+optim:
+  name: soap
+  lr: 5.0e-3
+  embedding_lr: 2.0e-3
+  betas: [0.95, 0.99]
+  eps: 1.0e-10
+  weight_decay: 0.0
+  warmup: 20
+  average: 0.1
+
+eval:
+  every: 50

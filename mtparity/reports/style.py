@@ -1,0 +1,57 @@
+"""The look of every figure, and how one is saved."""
+
+import contextlib
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mtparity.runs.folder import write_atomically
+
+# Okabe and Ito's palette, which stays distinct for colour-blind readers.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+GREY = "#666666"
+STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "figure.titlesize": 9,
+    "legend.fontsize": 8,
+    "legend.frameon": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "grid.alpha": 0.25,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "pdf.fonttype": 42,  # publishers reject Type 3 fonts
+    "savefig.dpi": 170,
+}
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def panels(drawn: Figure, count: int, columns: int = 3, width: float = 3.5) -> list[Axes]:
+    """Size the figure for `count` panels, in rows of at most `columns`."""
+    columns = min(count, columns)
+    rows = -(-count // columns)
+    drawn.set_size_inches(max(width * columns, 4.5), 2.8 * rows + 0.3)
+    return [drawn.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+@contextlib.contextmanager
+def figure(path: Path, formats: Sequence[str] = ("png", "pdf")) -> Iterator[Figure]:
+    """A figure that is saved as `path` in each format when the block ends."""
+    with matplotlib.rc_context(STYLE):  # type: ignore[arg-type]
+        drawn = Figure(layout="constrained")
+        yield drawn
+        for kind in formats:
+            # Without a date, the same data gives the same bytes.
+            metadata = {"CreationDate": None} if kind == "pdf" else None
+            drawn.savefig(content := io.BytesIO(), format=kind, metadata=metadata)
+            write_atomically(path.with_name(f"{path.name}.{kind}"), content.getvalue())
+            drawn.set_layout_engine("none")  # laying out is half the cost; once is enough
