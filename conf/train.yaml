@@ -1,8 +1,9 @@
 # python -m mtparity.train key=value ...
 # The values here are the paper's recipe; conf/recipe/ holds what another recipe changes.
 defaults:
-  - command
+  - base
   - task
+  - tracking
   - _self_
   - recipe: paper  # paper or fast
 
@@ -44,9 +45,3 @@ eval:
   threshold: 0.95   # the accuracy to exceed
   settle: 5         # a run has settled after this many evaluations in a row above the threshold
   early_exit: true  # end an evaluation once its errors already rule out the threshold
-
-wandb:
-  mode: auto  # auto (online if a key is configured, else offline), online, offline or disabled
-  project: mtparity
-  entity: null
-  group: null  # a sweep fills in its own name

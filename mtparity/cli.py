@@ -4,21 +4,26 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import hydra
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from mtparity.config.schema import parse
 from mtparity.errors import Stopped, UserError, one_line
 from mtparity.resources import shipped
 
+T = TypeVar("T")
+
 # Keys that hold free text, which Hydra's grammar would otherwise split, convert or reject.
-TEXT_KEYS = re.compile(r"out|wandb\.(project|entity|group)|slurm\.(partition|account|time|setup)")
+TEXT_KEYS = re.compile(
+    r"out|wandb\.(project|entity|group)|slurm\.(partition|account|time|setup|options|python)"
+)
 
 
-def run_command(name: str, command: Callable[[dict[str, Any]], None]) -> None:
+def run_command(name: str, command: Callable[[DictConfig], None]) -> None:
     """Compose `conf/<name>.yaml` with the command line, and pass the settings to `command`."""
     failed = False
 
@@ -26,9 +31,9 @@ def run_command(name: str, command: Callable[[dict[str, Any]], None]) -> None:
     def main(config: DictConfig) -> None:
         # Under -m, one job's error leaves the others to run.
         nonlocal failed
-        failed |= not succeeds(lambda: command(plain(config)))
+        failed |= not succeeds(lambda: command(config))
 
-    sys.argv[1:] = map(_quote_text, sys.argv[1:])
+    sys.argv[1:] = map(_for_hydra, sys.argv[1:])
     os.environ["HYDRA_FULL_ERROR"] = "1"  # makes Hydra raise instead of printing
     if not succeeds(main) or failed:
         sys.exit(1)
@@ -55,14 +60,20 @@ def succeeds(work: Callable[[], object]) -> bool:
     return False
 
 
+def checked(kind: type[T], config: DictConfig) -> T:
+    return parse(kind, plain(config))
+
+
 def plain(config: DictConfig) -> dict[str, Any]:
     return cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
 
 
-def _quote_text(argument: str) -> str:
-    key, _, value = argument.partition("=")
+def _for_hydra(argument: str) -> str:
+    key, equals, value = argument.partition("=")
+    if key.startswith("grid."):
+        return f"++{argument}"  # any key may be a grid axis, so conf/ cannot list them
     already_quoted = re.fullmatch(r"'[^']*'|\"[^\"]*\"|\[.*\]|null", value, re.DOTALL)
-    if not TEXT_KEYS.fullmatch(key) or already_quoted:
+    if not equals or not TEXT_KEYS.fullmatch(key) or already_quoted:
         return argument
     # In both grammars a backslash is special only before the character it escapes.
     value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)

@@ -1,10 +1,14 @@
-"""The two ways in which a command ends early without a traceback."""
+"""The ways in which a command ends early without a traceback."""
 
 import signal
 
 
 class UserError(ValueError):
     """A problem that the user can fix. The message is one line and names the cause."""
+
+
+class Busy(UserError):
+    """Another live process is writing the run."""
 
 
 class Stopped(Exception):

@@ -1,15 +1,14 @@
 """Train one model: python -m mtparity.train k=50 mode=multi"""
 
-from typing import Any
+from omegaconf import DictConfig
 
-from mtparity.cli import run_command
-from mtparity.config.schema import parse
+from mtparity.cli import checked, run_command
 from mtparity.config.train import TrainConfig
 from mtparity.training.run import train
 
 
-def main(settings: dict[str, Any]) -> None:
-    train(parse(TrainConfig, settings))
+def main(settings: DictConfig) -> None:
+    train(checked(TrainConfig, settings))
 
 
 if __name__ == "__main__":

@@ -7,20 +7,20 @@ precision: fp32  # products this small gain nothing from bf16
 compile: false   # the run is over before compiling would pay
 
 model:
-  width: 16
+  width: 32
   heads: 1
   positions: alibi
-  init: 0.25
+  init: 0.18
   embedding_init: 0.1
   query_init: 0.0
 
 optim:
   name: soap
-  lr: 5.0e-3
+  lr: 3.0e-3
   embedding_lr: 2.0e-3
   betas: [0.95, 0.99]
   eps: 1.0e-10
-  weight_decay: 0.0
+  weight_decay: 0.3  # keeps attention soft; without it, mode=single leaves some steps unlearned
   warmup: 20
   average: 0.1
 

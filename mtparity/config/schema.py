@@ -94,7 +94,7 @@ def updated(settings: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str
 def defaults(*names: str) -> dict[str, Any]:
     """The named files of `conf/`, merged in order, for callers that do not go through Hydra."""
     merged: dict[str, Any] = {}
-    for name in ("command", *names):
+    for name in ("base", *names):
         file = OmegaConf.to_container(OmegaConf.load(shipped("conf") / f"{name}.yaml"))
         merged = updated(merged, cast(dict[str, Any], file))
     return {key: value for key, value in merged.items() if key not in ("defaults", "hydra")}

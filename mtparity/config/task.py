@@ -30,7 +30,7 @@ class TaskConfig:
     mode: Annotated[Literal["single", "multi", "e2e"], AnyCase]
     seed: Seed
     noise: Annotated[Real, Field(ge=0, lt=0.5)] = 0.0
-    thinkers: ThinkersConfig = ThinkersConfig()  # noqa: RUF009 (it is frozen)
+    thinkers: ThinkersConfig = ThinkersConfig()
 
     def __post_init__(self) -> None:
         if self.k > self.d:
@@ -46,6 +46,16 @@ class TaskConfig:
     @property
     def chain_length(self) -> int:
         return 1 if self.mode == "e2e" else self.k
+
+    @property
+    def uniform_multi(self) -> bool:
+        """The paper's multi: each chain from any of the k! thinkers, with equal chance."""
+        return self.mode == "multi" and self.thinkers == ThinkersConfig()
+
+    @property
+    def thinker_is_known(self) -> bool:
+        """There is only one, or the learner is told which one wrote each chain."""
+        return self.mode == "single" or self.thinkers.pool == 1 or self.identities > 0
 
     @property
     def identities(self) -> int:

@@ -144,4 +144,6 @@ def train_config(recipe: str = "paper", **changes: Any) -> TrainConfig:
     recipes = sorted(path.stem for path in (shipped("conf") / "recipe").glob("*.yaml"))
     if recipe not in recipes:
         raise UserError(f"recipe={recipe}: choose from {', '.join(recipes)}")
-    return parse(TrainConfig, updated(defaults("task", "train", f"recipe/{recipe}"), changes))
+    return parse(
+        TrainConfig, updated(defaults("task", "tracking", "train", f"recipe/{recipe}"), changes)
+    )

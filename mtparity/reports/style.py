@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,6 +14,7 @@ from mtparity.runs.folder import write_atomically
 
 # Okabe and Ito's palette, which stays distinct for colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+LONGEST_LEGEND = 16
 GREY = "#666666"
 STYLE = {
     "font.size": 9,
@@ -41,6 +43,18 @@ def panels(drawn: Figure, count: int, columns: int = 3, width: float = 3.5) -> l
     rows = -(-count // columns)
     drawn.set_size_inches(max(width * columns, 4.5), 2.8 * rows + 0.3)
     return [drawn.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def legend_below(drawn: Figure) -> None:
+    """One legend for all panels, each label once, in room added under them."""
+    entries: dict[str, Artist] = {}
+    for axes in drawn.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    if 0 < len(entries) <= LONGEST_LEGEND:
+        drawn.set_figheight(drawn.get_figheight() + 0.17 * len(entries))
+        drawn.set_figwidth(max(drawn.get_figwidth(), 0.065 * max(map(len, entries))))
+        drawn.legend(entries.values(), entries, loc="outside lower center")
 
 
 @contextlib.contextmanager

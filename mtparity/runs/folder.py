@@ -15,7 +15,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from mtparity.config.schema import identity
-from mtparity.errors import UserError, one_line
+from mtparity.errors import Busy, UserError, one_line
 from mtparity.runs.record import Result, Row
 
 FORMAT = 1
@@ -23,16 +23,25 @@ FORMAT = 1
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """A kill at any moment leaves the old file or the new one, whole."""
-    aside = path.with_name(path.name + ".partial")
-    with aside.open("wb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-        file.flush()
-        os.fsync(file.fileno())
-    aside.replace(path)
+    aside = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
+    try:
+        with aside.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
+
+
+def cell_name(config: Any) -> str:
+    """Shared by the runs that differ in their seed alone."""
+    settings = {key: value for key, value in identity(config).items() if key != "seed"}
+    return f"{config.label.removesuffix(f'-seed{config.seed}')}-{digest(settings)}"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,29 +55,40 @@ class RunFolder:
 
     @classmethod
     def under(cls, root: Path) -> list["RunFolder"]:
-        return [cls(path.parent) for path in sorted(root.rglob("run.json"))]
+        found = []
+        for folder, subfolders, files in os.walk(root):
+            if "run.json" in files or "result.json" in files:
+                found.append(Path(folder))
+                subfolders.clear()
+        return [cls(path) for path in sorted(found)]
 
     @property
     def curves(self) -> Path:
         return self.path / "curves.png"
 
+    @property
+    def log(self) -> Path:
+        """What the run printed, when a sweep started it."""
+        return self.path / "output.log"
+
     @contextlib.contextmanager
     def writing(self, command: str, config: Any) -> Iterator[None]:
-        """Be the folder's only writer. If the work fails, its cause stays in the folder."""
+        """Be the folder's only writer. The lock dies with the process."""
         lock = FileLock(self.path / ".lock")
         try:
             self.path.mkdir(parents=True, exist_ok=True)
             lock.acquire(timeout=1)  # long enough to outwait `is_live`
         except Timeout:
-            raise UserError(f"another process is already writing {self.path}") from None
+            raise Busy(f"another process is already writing {self.path}") from None
         except OSError as error:
             raise UserError(f"cannot write to {self.path}: {error.strerror}") from None
         try:
             if self.description() is None:
                 settings = dataclasses.asdict(config)
                 run = {"command": command, "id": secrets.token_hex(6), "config": settings}
-                self._write_json("run.json", run)
-            (self.path / "failure.txt").unlink(missing_ok=True)
+                write_json(self.path / "run.json", run)
+            for stale in (self.path / "failure.txt", *self.path.glob("*.partial")):
+                stale.unlink(missing_ok=True)
             yield
         finally:
             lock.release()
@@ -86,17 +106,20 @@ class RunFolder:
 
     def description(self) -> dict[str, Any] | None:
         """The command, a unique id and the settings that the run began with."""
-        return self._read_json("run.json")
+        return read_json(self.path / "run.json")
 
     def unique_id(self) -> str:
         """Drawn when the folder was made, so that a run trained anew is a new run."""
         return str((self.description() or {})["id"])
 
     def result(self) -> Result | None:
-        return self._read_json("result.json")
+        return read_json(self.path / "result.json")
+
+    def has_result(self) -> bool:
+        return (self.path / "result.json").exists()
 
     def write_result(self, result: Result) -> None:
-        self._write_json("result.json", result)
+        write_json(self.path / "result.json", result)
 
     def reopen(self, history: Sequence[Row]) -> None:
         """Go on from a checkpoint: the run has no result, and later evaluations will be redone."""
@@ -146,18 +169,18 @@ class RunFolder:
             content.seek(0)
             return _known_format(torch.load(content, map_location="cpu", weights_only=True), path)
 
-    def _read_json(self, name: str) -> dict[str, Any] | None:
-        try:
-            content = (self.path / name).read_bytes()
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        with _reading(self.path / name):
-            return _known_format(json.loads(content), self.path / name)
 
-    def _write_json(self, name: str, content: dict[str, Any]) -> None:
-        write_atomically(
-            self.path / name, json.dumps({"format": FORMAT, **content}, indent=1) + "\n"
-        )
+def read_json(path: Path) -> dict[str, Any] | None:
+    try:
+        content = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    with _reading(path):
+        return _known_format(json.loads(content), path)
+
+
+def write_json(path: Path, content: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps({"format": FORMAT, **content}, indent=1) + "\n")
 
 
 def _line(row: Row) -> str:

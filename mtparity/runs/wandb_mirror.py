@@ -1,4 +1,4 @@
-"""Mirroring runs and reports to wandb. This is the only module that knows the wandb client.
+"""Mirroring runs and reports to wandb.
 
 The run folder is the record. All wandb calls happen on a thread of their own, so a slow or
 broken server costs a line of output and never a run.
@@ -18,10 +18,9 @@ from urllib.parse import urlsplit
 from mtparity.config.train import TrainConfig, WandbConfig
 from mtparity.display import say
 from mtparity.errors import one_line
-from mtparity.runs.folder import RunFolder
-from mtparity.runs.record import Result, Row
+from mtparity.runs.folder import RunFolder, cell_name, digest
+from mtparity.runs.record import Milestones, Result, Row
 
-PATIENCE_SECONDS = 60  # for wandb to start, and for it to finish
 STOP_PATIENCE_SECONDS = 3  # when the run was told to stop, or has failed
 SUMMARY = (
     "reached",
@@ -59,6 +58,8 @@ def _has_key() -> bool:
 class Mirror:
     """One wandb run, kept in `folder`/wandb. Calls are queued and return at once."""
 
+    patience = 60  # seconds for wandb to start, and for it to finish
+
     def __init__(self, config: WandbConfig, folder: Path, /, **init: Any) -> None:
         self._config, self._folder, self._init = config, folder, init
         self._mode, reason = choose_mode(config.mode)
@@ -75,7 +76,7 @@ class Mirror:
         if self._mode == "disabled":
             return
         self._calls.put(int(failure is not None))
-        self._thread.join(STOP_PATIENCE_SECONDS if failure else PATIENCE_SECONDS)
+        self._thread.join(STOP_PATIENCE_SECONDS if failure else self.patience)
         if self._thread.is_alive() and not failure:
             say("wandb: gave up waiting for it; the results on disk are complete")
 
@@ -104,7 +105,7 @@ class Mirror:
             silent=True,
             console="off",
             disable_git=True,
-            init_timeout=PATIENCE_SECONDS,
+            init_timeout=self.patience,
         )
         return wandb.init(
             project=self._config.project,
@@ -128,9 +129,10 @@ class RunMirror(Mirror):
             id=folder.unique_id(),
             name=config.label,
             job_type="train",
-            config=dataclasses.asdict(config),
+            config={**dataclasses.asdict(config), "cell": cell_name(config)},
             allow_val_change=True,  # a continued run has another max_steps
         )
+        self._train, self._milestones = config, Milestones()
         self._logged = 0
 
     def _start(self) -> Any:
@@ -142,27 +144,34 @@ class RunMirror(Mirror):
         return run
 
     def log(self, row: Row) -> None:
-        self.call(lambda run: row["step"] > self._logged and run.log(dict(row)))
+        # A dashboard panel cannot filter runs, so each mode's panel has a key of its own.
+        logged = {**row, f"{self._train.mode}/accuracy": row["accuracy"]}
+        self.call(lambda run: row["step"] > self._logged and run.log(logged))
+        self._milestones.add(row, self._train.eval)
+        if self._milestones.reached == row["step"]:
+            self.call(lambda run: run.summary.update({"samples_to_threshold": row["samples"]}))
 
     def conclude(self, result: Result) -> None:
         self.call(lambda run: run.summary.update({key: result[key] for key in SUMMARY}))
 
 
-def log_report(
-    config: WandbConfig,
-    folder: Path,
-    report_id: str,
-    tables: Mapping[str, Sequence[Mapping[str, Any]]],
-    figures: Sequence[Path],
-) -> None:
-    def log(run: Any) -> None:
-        import wandb
+class ReportMirror(Mirror):
+    """The report of a folder. Drawing it again updates the same wandb run."""
 
-        content: dict[str, Any] = {path.stem: wandb.Image(str(path)) for path in figures}
-        for name, rows in tables.items():
-            cells = [[str(v) if isinstance(v, tuple) else v for v in row.values()] for row in rows]
-            content[name] = wandb.Table(list(rows[0]), cells, allow_mixed_types=True)
-        run.log(content)
+    patience = 20
 
-    with Mirror(config, folder, id=report_id, name="report", job_type="report") as mirror:
-        mirror.call(log)
+    def __init__(self, config: WandbConfig, out: Path) -> None:
+        report_id = digest(str(out.absolute()))
+        super().__init__(config, out, id=report_id, name=f"report-{out.name}", job_type="report")
+
+    def log(self, tables: Mapping[str, Sequence[Row]], figures: Sequence[Path]) -> None:
+        def send(run: Any) -> None:
+            import wandb
+
+            content: dict[str, Any] = {path.stem: wandb.Image(str(path)) for path in figures}
+            for name, rows in tables.items():
+                cells = [list(row.values()) for row in rows]
+                content[name] = wandb.Table(list(rows[0]), cells, allow_mixed_types=True)
+            run.log(content)
+
+        self.call(send)

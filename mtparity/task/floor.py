@@ -38,12 +38,12 @@ def _entropy(distribution: NDArray[np.float64]) -> float:
 
 def loss_floor(task: TaskConfig) -> float | None:
     """The entropy of a chain given what the learner sees, or None where it has no closed form."""
-    k, noise, thinkers = task.k, task.noise, task.thinkers
+    k, noise = task.k, task.noise
     if task.mode == "e2e":
         return _entropy(binomial(1, answer_noise(k, noise)))
-    if task.mode == "single" or thinkers.pool == 1 or task.identities:
+    if task.thinker_is_known:
         return _entropy(binomial(1, noise))
-    if thinkers.pool != "all" or thinkers.choice != "uniform":
+    if not task.uniform_multi:
         return None
     # A uniform order makes the increments exchangeable: first their count, then their places.
     counts = np.array([_entropy(noisy_count(k, ones, noise)) for ones in range(k + 1)])

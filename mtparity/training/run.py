@@ -44,6 +44,7 @@ def summary(config: TrainConfig, result: Result) -> str:
 
 
 def _train(config: TrainConfig, folder: RunFolder) -> Result:
+    from mtparity.task.ceiling import bayes_accuracy
     from mtparity.task.parity import Parity
     from mtparity.training.hardware import choose_hardware
     from mtparity.training.progress import Progress
@@ -54,6 +55,8 @@ def _train(config: TrainConfig, folder: RunFolder) -> Result:
     with folder.writing("train", config), hardware.in_use(), StopRequest() as stop:
         for reason in hardware.reasons:
             say(reason)
+        if (ceiling := bayes_accuracy(config) or 1) <= config.eval.threshold:
+            say(f"noise: even the Bayes-optimal predictor scores only {ceiling:.1%} here")
         trainer = Trainer(config, task, hardware, progress := Progress(config))
         with RunMirror(config, folder) as mirror, progress:
             for row in trainer.state.history:

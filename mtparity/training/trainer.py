@@ -23,7 +23,9 @@ from mtparity.training.state import State
 
 
 class Trainer:
-    def __init__(self, config: TrainConfig, task: Parity, hardware: Hardware, progress: Progress) -> None:
+    def __init__(
+        self, config: TrainConfig, task: Parity, hardware: Hardware, progress: Progress
+    ) -> None:
         self.config, self.hardware, self.progress = config, hardware, progress
         self.folder = RunFolder.of(config)
         self.task = task

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - /boost
+  - _self_
+
+command: boost
+slurm:
+  gpus: 0

@@ -1,0 +1,8 @@
+# @package _global_
+defaults:
+  - /recover
+  - _self_
+
+command: recover
+slurm:
+  gpus: 0

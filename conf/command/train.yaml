@@ -1,0 +1,6 @@
+# @package _global_
+defaults:
+  - /train
+  - _self_
+
+command: train

@@ -1,0 +1,5 @@
+# python -m mtparity.dashboard wandb.entity=TEAM
+defaults:
+  - base
+  - tracking
+  - _self_

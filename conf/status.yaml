@@ -1,0 +1,4 @@
+# python -m mtparity.status out=DIR
+defaults:
+  - base
+  - _self_

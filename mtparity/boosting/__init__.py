@@ -1,0 +1,1 @@
+"""Algorithm 1: boosting over many thinkers, on numpy and scipy alone."""

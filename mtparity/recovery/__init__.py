@@ -1,0 +1,1 @@
+"""Recovering the support without a neural network, and the limits on doing so."""

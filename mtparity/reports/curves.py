@@ -1,0 +1,70 @@
+"""Curves against training steps: Figure 4, the loss and the miscounts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mtparity.config.train import TrainConfig
+from mtparity.reports.collect import Cell, describe, method, varying
+from mtparity.reports.style import GREY, LONGEST_LEGEND, colour, figure, panels
+from mtparity.task.floor import loss_floor
+
+TITLES = {"single": "Single thinker", "multi": "Multiple thinkers", "e2e": "No chain"}
+AXES = {
+    "accuracy": "test accuracy",
+    "loss": "training loss (nats a token)\ndotted: the floor",
+    "miscount_size": "mean size of the miscount",
+}
+
+
+def seed_curves(cell: Cell, metric: str) -> tuple[list[int], NDArray[np.float64]]:
+    """The steps that all started seeds share, and [seeds, steps] values.
+
+    Ending with the shortest run keeps the set of seeds the same along the whole curve.
+    """
+    curves = [{row["step"]: row[metric] for row in run.history} for run in cell.runs if run.history]
+    steps = sorted(set(curves[0]).intersection(*curves))
+    return steps, np.array([[curve[step] for step in steps] for curve in curves])
+
+
+def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
+    """A panel for each mode, and for each cell the mean and deviation over its seeds."""
+    methods = list(dict.fromkeys(map(method, cells)))
+    keys = ["k", *varying(cells, ignore=("k", "mode"))]
+    modes = [mode for mode in TITLES if any(cell.config.mode == mode for cell in cells)]
+    colours: dict[str, str] = {}
+    with figure(path) as drawn:
+        shared = [] if "d" in keys else [f"d={cells[0].config.d}"]
+        drawn.suptitle(", ".join(methods + shared if len(methods) == 1 else shared))
+        for axes, mode in zip(panels(drawn, len(modes)), modes, strict=True):
+            shown = [cell for cell in cells if cell.config.mode == mode]
+            for cell in shown:
+                assert isinstance(cell.config, TrainConfig)
+                name = describe([cell], keys) + (f", {method(cell)}" if len(methods) > 1 else "")
+                shade = colours.setdefault(name, colour(len(colours)))
+                steps, values = seed_curves(cell, metric)
+                mean, seeds = values.mean(axis=0), len(values)
+                axes.plot(
+                    steps, mean, color=shade, label=f"{name} ({seeds} seed{'s' * (seeds > 1)})"
+                )
+                if seeds > 1:
+                    spread = values.std(axis=0, ddof=1)
+                    axes.fill_between(
+                        steps, mean - spread, mean + spread, color=shade, alpha=0.2, lw=0
+                    )
+                if metric == "loss" and (floor := loss_floor(cell.config)) is not None:
+                    axes.axhline(floor, color=shade, linestyle=":")
+            if metric == "accuracy":
+                for level in {cell.settings["eval.threshold"] for cell in shown}:
+                    axes.axhline(level, color=GREY, linestyle=":", linewidth=1)
+                axes.set_ylim(-0.02, 1.02)
+            if metric == "miscount_size":
+                axes.set_yscale("symlog", linthresh=0.1)
+                axes.set_ylim(bottom=0)
+            axes.set(
+                title=TITLES[mode], xlabel="training steps", ylabel=AXES[metric], xlim=(0, None)
+            )
+            if len(shown) <= LONGEST_LEGEND:
+                axes.legend(loc="lower left" if metric == "accuracy" else "best")

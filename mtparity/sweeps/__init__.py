@@ -1,0 +1,1 @@
+"""A grid of runs: what it still owes, and the launchers that work it off."""
