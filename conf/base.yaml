@@ -11,5 +11,5 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: ${oc.env:TMPDIR,/tmp}/mtparity-multirun-${oc.env:USER,user}
+    dir: ${oc.env:HOME,.}/.cache/mtparity  # -m insists on writing multirun.yaml somewhere
     subdir: .

@@ -44,4 +44,4 @@ eval:
   size: 2048        # test inputs
   threshold: 0.95   # the accuracy to exceed
   settle: 5         # a run has settled after this many evaluations in a row above the threshold
-  early_exit: true  # end an evaluation once its errors already rule out the threshold
+  early_exit: true  # end an evaluation once its errors rule out the threshold

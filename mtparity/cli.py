@@ -44,10 +44,10 @@ def succeeds(work: Callable[[], object]) -> bool:
     try:
         work()
         return True
-    except (UserError, OSError) as error:
-        cause = one_line(error, limit=2000)
     except (HydraException, OmegaConfBaseException) as error:
         cause = _explain(error)
+    except (UserError, OSError) as error:
+        cause = one_line(error, limit=2000)
     except MemoryError:
         cause = "out of memory; use smaller sizes"
     except Stopped as stopped:
@@ -72,6 +72,8 @@ def _for_hydra(argument: str) -> str:
     key, equals, value = argument.partition("=")
     if key.startswith("grid."):
         return f"++{argument}"  # any key may be a grid axis, so conf/ cannot list them
+    if key in ("recipe", "experiment", "command"):
+        return argument.lower()
     already_quoted = re.fullmatch(r"'[^']*'|\"[^\"]*\"|\[.*\]|null", value, re.DOTALL)
     if not equals or not TEXT_KEYS.fullmatch(key) or already_quoted:
         return argument
@@ -87,6 +89,8 @@ def _explain(error: Exception) -> str:
         return f"unknown key '{unknown[1]}' (--help lists the keys)"
     if missing := re.search(r"find '(\w+)/(.*?)' Available options in '\w+': (.*?) Config", text):
         return f"{missing[1]}={missing[2]}: choose from {', '.join(missing[3].split())}"
+    if listed := re.match(r"Ambiguous value for argument '\+*(.+?)=(.+?)' ", text):
+        return f"{listed[1]}={listed[2]}: write a list as [{listed[2]}], or add -m for a run each"
     if override := getattr(error, "override", None):
         return f"cannot read '{override}': settings are written key=value or key=[a,b]"
     return text.partition(" full_key:")[0]

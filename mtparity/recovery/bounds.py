@@ -6,7 +6,7 @@ from mtparity.errors import UserError
 
 
 def fano_bound(d: int, k: int, delta: float = 0.05) -> float:
-    """Theorem 9: with fewer samples from uniform thinkers, every learner fails more than `delta`."""
+    """Theorem 9: samples from uniform thinkers that any learner needs to fail at most `delta`."""
     if not (1 <= k <= d and 0 <= delta < 1):
         raise UserError(f"the bound needs 1 <= k <= d and 0 <= delta < 1, not {k=}, {d=}, {delta=}")
     return max(0.0, ((1 - delta) * math.log2(math.comb(d, k)) - 1) / math.log2(k + 1))

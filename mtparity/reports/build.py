@@ -99,8 +99,7 @@ def _summarise(cells: Sequence[Cell], fits: Sequence[Fit]) -> None:
         for cell in line:
             found, reached = cell.median, sum(run.threshold.reached for run in cell.runs)
             samples = f"{'at least ' * (found.value is None)}{found.at_least:,.0f} samples"
-            say(
-                f"{method(cell)}, {describe([cell], keys)}: {samples} ({reached} of {len(cell.runs)} reached)"
-            )
+            name = f"{method(cell)}, {describe([cell], keys)}"
+            say(f"{name}: {samples} ({reached} of {len(cell.runs)} reached)")
         if law:
             say(f"  samples grow as k^{law.exponent:.2f} (95%: {law.low:.2f} to {law.high:.2f})")

@@ -155,7 +155,7 @@ class RunFolder:
         torch.save({"format": FORMAT, **state}, buffer)
         write_atomically(self.path / "checkpoint.pt", buffer.getvalue())
 
-    def checkpoint(self) -> dict[str, Any] | None:
+    def checkpoint(self, device: str = "cpu") -> dict[str, Any] | None:
         import torch
 
         path = self.path / "checkpoint.pt"
@@ -167,7 +167,7 @@ class RunFolder:
             if member := zipfile.ZipFile(content).testzip():
                 raise ValueError(f"wrong checksum for {member}")
             content.seek(0)
-            return _known_format(torch.load(content, map_location="cpu", weights_only=True), path)
+            return _known_format(torch.load(content, device, weights_only=True), path)
 
 
 def read_json(path: Path) -> dict[str, Any] | None:

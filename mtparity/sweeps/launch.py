@@ -77,9 +77,8 @@ def _submit(plan: Plan, config: SweepConfig) -> None:
         todo = [name for name, (state, _) in runs.items() if state in ("new", "paused", "failed")]
         todo = [name for name in todo if name not in queued]
         done = sum(state == "done" for state, _ in runs.values())
-        say(
-            f"{done} runs done, {len(runs) - done - len(todo)} queued or running, {len(todo)} to submit"
-        )
+        busy = len(runs) - done - len(todo)
+        say(f"{done} runs done, {busy} queued or running, {len(todo)} to submit")
         arrays: list[str] = []
         for tasks in _groups(_groups(todo, config.slurm.runs_per_task), limit):
             # A limit on running tasks holds for one array, so such arrays take turns.

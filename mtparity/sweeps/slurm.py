@@ -157,7 +157,7 @@ def _this_task() -> str:
 
 
 def wants_requeue() -> bool:
-    """After a signal: is it a warning or a time limit, rather than scancel or Slurm's own requeue?"""
+    """Was the signal a warning or a time limit, and not scancel or Slurm's own requeue?"""
     state = _call("squeue", "--noheader", f"--jobs={_this_task()}", "--format=%T %r").split()
     return "RUNNING" in state or "TimeLimit" in state
 

@@ -1,5 +1,8 @@
 """Accuracy of greedy decoding on the test set."""
 
+import math
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -13,8 +16,18 @@ from mtparity.training.gradients import rows_that_fit
 from mtparity.training.hardware import Hardware
 
 # Inputs decoded between two chances to exit early, and the activations of those decoded at once.
-STAGE = {"cpu": 256, "cuda": 2048}
+STAGE = {"cpu": 128, "cuda": 512}
 DECODER_ACTIVATIONS = {"cpu": 100_000_000, "cuda": 4_000_000_000}
+
+
+def ruled_out(errors: int, tested: int, size: int, threshold: float) -> bool:
+    """Would a test set above the threshold begin like this less than once in a billion times?"""
+    if (size - errors) / size <= threshold:
+        return True
+    rate, allowed = errors / tested, 1 - threshold
+    # Chernoff's bound, which also holds for draws without replacement.
+    divergence = sum(p * math.log(p / q) for p, q in ((rate, allowed), (1 - rate, threshold)) if p)
+    return rate > allowed and tested * divergence > math.log(1e9)
 
 
 class Evaluator:
@@ -26,33 +39,37 @@ class Evaluator:
         self.identities = None if identities is None else identities.to(hardware.device)
         kind = hardware.device.type
         rows = rows_that_fit(DECODER_ACTIVATIONS[kind], config.model.activations(config.length))
-        if kind == "cpu":
-            rows = min(rows, STAGE[kind] // 2)  # work for a second core
+        rows = min(rows, STAGE[kind] // 2 if kind == "cpu" else STAGE[kind])  # for a second core
         self._executor = Executor(self._decode, rows, hardware)
 
     def __call__(self, early_exit: bool = False) -> dict[str, float]:
-        """Score the model. An early exit is exact: it waits until the threshold is out of reach."""
-        size = len(self.inputs)
-        stage = STAGE[self.hardware.device.type] if early_exit else size
-        miscounts = torch.empty(0, dtype=torch.int64)
-        for start in range(0, size, stage):
-            rows = slice(start, start + stage)
-            identities = None if self.identities is None else self.identities[rows]
-            counted = torch.cat(
-                [ones.cpu() for ones in self._executor(self.inputs[rows], identities)]
-            )
-            miscounts = torch.cat([miscounts, counted - self.ones[rows]])
-            # A chain's last bit is the parity of the ones it counted.
-            errors = int((miscounts & 1).sum())
-            if (size - errors) / size <= self.config.eval.threshold:
+        """Score the model on the test set, or on as much as it takes to rule out the threshold."""
+        size, stage = len(self.inputs), STAGE[self.hardware.device.type]
+        pieces, tested, errors = [], 0, 0
+        for piece in self._miscounts():
+            pieces.append(piece)
+            # A chain's last bit is the parity of the ones that it counted.
+            tested, errors = tested + len(piece), errors + int((piece & 1).sum())
+            at_stage = early_exit and tested % stage == 0
+            if at_stage and ruled_out(errors, tested, size, self.config.eval.threshold):
                 break
-        tested = len(miscounts)
+        miscounts = torch.cat(pieces)
         scores = {"accuracy": (tested - errors) / tested, "tested": tested}
         if self.config.mode != "e2e":
             scores["miscount_rate"] = int(miscounts.count_nonzero()) / tested
             scores["miscount_mean"] = int(miscounts.sum()) / tested
             scores["miscount_size"] = int(miscounts.abs().sum()) / tested
         return scores
+
+    def _miscounts(self) -> Iterator[Tensor]:
+        """Ones counted less ones present, decoded on demand with a piece for each core."""
+        wave = self._executor.rows * self.hardware.threads
+        ones = iter(self.ones.split(self._executor.rows))
+        for start in range(0, len(self.inputs), wave):
+            rows = slice(start, start + wave)
+            identities = None if self.identities is None else self.identities[rows]
+            for counted in self._executor(self.inputs[rows], identities):
+                yield counted.cpu() - next(ones)
 
     def _decode(self, inputs: Tensor, identities: Tensor | None = None) -> Tensor:
         """How many ones each decoded chain counts."""

@@ -37,7 +37,7 @@ class State:
             "config": dataclasses.asdict(self.config),
             "model": self.model.state_dict(),
             "predictor": self.predictor.state_dict(),  # stored once if it is the model
-            "optimiser": self.optimiser.state_dict(),
+            "optimiser": self.optimiser.states,
             "step": self.step,
             "seconds": self.seconds,
             "history": self.history,
@@ -49,7 +49,7 @@ class State:
             raise UserError(f"the checkpoint in {origin} belongs to a run with other settings")
         self.model.load_state_dict(checkpoint["model"])
         self.predictor.load_state_dict(checkpoint["predictor"])
-        self.optimiser.load_state_dict(checkpoint["optimiser"])
+        self.optimiser.states = checkpoint["optimiser"]
         self.step, self.seconds = checkpoint["step"], checkpoint["seconds"]
         self.history = checkpoint["history"]
         self.loss_sum.copy_(checkpoint["loss_sum"])

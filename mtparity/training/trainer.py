@@ -30,7 +30,7 @@ class Trainer:
         self.folder = RunFolder.of(config)
         self.task = task
         self.state = State(config, hardware.device)
-        if checkpoint := self.folder.checkpoint():
+        if checkpoint := self.folder.checkpoint(str(hardware.device)):
             self.state.restore(checkpoint, self.folder.path)
             say(f"resuming from step {self.state.step:,}")
         elif result := self.folder.result():
