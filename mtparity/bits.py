@@ -1,5 +1,7 @@
 """Checking the arrays of bits that users bring."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,7 +11,13 @@ Bits = NDArray[np.uint8]
 
 
 def as_bits(name: str, values: ArrayLike, ndim: int = 2, rows: int | None = None) -> Bits:
-    """`values` as 0s and 1s, or a UserError that names what is wrong with them."""
+    return checked_bits(name, values, ndim, rows).astype(np.uint8, copy=False)
+
+
+def checked_bits(
+    name: str, values: ArrayLike, ndim: int = 2, rows: int | None = None
+) -> NDArray[Any]:
+    """`values` without a copy, or a UserError that says why they are not 0s and 1s."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -23,4 +31,4 @@ def as_bits(name: str, values: ArrayLike, ndim: int = 2, rows: int | None = None
     for part in np.array_split(array, 1 + array.size // 2**22):  # bounds the temporaries
         if (wrong := (part != 0) & (part != 1)).any():
             raise UserError(f"{name} must hold only 0 and 1, but holds {part[wrong][0]}")
-    return array.view(np.uint8) if array.itemsize == 1 else array.astype(np.uint8)
+    return array

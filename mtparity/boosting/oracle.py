@@ -1,8 +1,5 @@
 """The consistency oracle for linear thresholds: a linear program."""
 
-from fractions import Fraction
-from math import lcm
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
@@ -63,21 +60,13 @@ def _windows(inputs: Bits, chains: Bits, window: int) -> sparse.csr_array:
 
 
 def _separate(seen: sparse.csr_array, written: Bits) -> NDArray[np.float64] | None:
-    # A sum of exactly 0 writes 1, but weights that lean on such ties break under rounding, and
-    # generalise worse. So ask for a margin on both sides, and allow ties only if that fails.
-    # The smallest total margin stands in for the widest gap, and stays a linear program.
-    signs = 2.0 * written - 1
-    rows = sparse.diags_array(-signs) @ seen
-    for margins in (np.ones(len(written)), 1.0 - written):
-        solved = linprog(-rows.sum(axis=0), rows, -margins, bounds=(None, None))
-        if solved.success:
-            return solved.x if margins.all() else _whole(solved.x)
-        if solved.status != INFEASIBLE:
-            raise UserError(f"the linear program could not be solved: {solved.message}")
-    return None
-
-
-def _whole(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Ties are exact only among whole numbers, so a solution with ties is scaled up to them."""
-    scale = lcm(*(Fraction(weight).limit_denominator(10**6).denominator for weight in weights))
-    return np.round(weights * min(scale, 2**40))
+    # Asking for a margin on both sides loses no solution: raising every weight a little turns
+    # each tie into a positive sum. Of those, take the one with the least total margin, which
+    # stands in for the widest gap and generalises better than an arbitrary corner.
+    margins = sparse.diags_array(2.0 * written - 1) @ seen
+    solved = linprog(margins.sum(axis=0), -margins, -np.ones(len(written)), bounds=(None, None))
+    if solved.status == INFEASIBLE:
+        return None
+    if not solved.success:
+        raise UserError(f"the linear program could not be solved: {solved.message}")
+    return solved.x

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
-from mtparity.bits import as_bits
+from mtparity.bits import checked_bits
 from mtparity.errors import UserError
 from mtparity.recovery.simplex import least_squares_in_box
 from mtparity.task.parity import increments
@@ -118,8 +118,8 @@ def least_squares(inputs: ArrayLike, chains: ArrayLike, noise: float = 0.0) -> N
 def _estimate(
     kind: type[Learner], inputs: ArrayLike, chains: ArrayLike, noise: float = 0.0
 ) -> NDArray[np.int64]:
-    inputs = as_bits("inputs", inputs)
-    chains = as_bits("chains", chains, rows=len(inputs))
+    inputs = checked_bits("inputs", inputs)
+    chains = checked_bits("chains", chains, rows=len(inputs))
     d, k = inputs.shape[1], chains.shape[1]
     if k > d:
         raise UserError(f"the chains have {k} steps, more than the {d} bits of an input")
@@ -127,6 +127,9 @@ def _estimate(
     rows = 8 * CHUNK // d + 1
     for start in range(0, len(inputs), rows):
         # Copied a part at a time, as torch takes neither read-only nor reversed arrays.
-        x, z = (torch.from_numpy(a[None, start : start + rows].copy()) for a in (inputs, chains))
+        x, z = (
+            torch.from_numpy(a[None, start : start + rows].astype(np.uint8))
+            for a in (inputs, chains)
+        )
         learner.add(x, z)
     return learner.supports()[0].numpy()
