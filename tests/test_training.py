@@ -112,7 +112,8 @@ def test_a_failed_compile_does_not_cost_the_run(tmp_path, monkeypatch, capsys):
         raise RuntimeError("no compiler")
 
     monkeypatch.setattr(torch, "compile", broken)
-    assert not train(forced := tiny(tmp_path / "a", compile=True))["compiled"]
+    forced = tiny(tmp_path / "a", compile=True)
+    assert not train(forced)["compiled"]
     assert "compile: failed" in capsys.readouterr().out
     train(plain := tiny(tmp_path / "b"))
     assert_same_run(forced, plain)

@@ -88,7 +88,7 @@ def thinker_count(gates: int) -> int:
 def thinkers(circuit: Circuit, rng: np.random.Generator) -> Iterator[LinearThreshold]:
     """Every reordering and negation of the gates, once each, in random order."""
     gates = len(circuit.biases)
-    met = set()
+    met: set[object] = set()
     while len(met) < thinker_count(gates):
         variant = tuple(rng.permutation(gates)), tuple(rng.random(gates) < 0.5)
         if variant not in met:

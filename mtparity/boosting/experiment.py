@@ -85,7 +85,8 @@ def _measure(config: BoostConfig) -> Result:
     # cannot make an impossible fit possible, so this ends at the first that fails.
     pooled_errors = []
     for count in range(1, len(answered) + 1):
-        threshold = consistent_threshold(*map(np.concatenate, zip(*answered[:count], strict=True)))
+        asked, chains = map(np.concatenate, zip(*answered[:count], strict=True))
+        threshold = consistent_threshold(asked, chains)
         if threshold is None:
             break
         pooled_errors.append(float(np.mean(threshold.predict(test_inputs) != test_answers)))

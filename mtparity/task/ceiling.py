@@ -25,7 +25,9 @@ def _uniform_multi(k: int, noise: float) -> float:
     # The increments are exchangeable, so the chance of a prefix depends only on its length and
     # its ones. prefix[t][u, c] is that chance if the support holds u ones and the prefix c.
     ones = np.arange(k + 1)
-    prefix = {k: np.array([noisy_count(k, u, noise) for u in ones]) / np.exp(log_binomials(k))}
+    prefix = {
+        k: np.array([noisy_count(k, u, noise) for u in range(k + 1)]) / np.exp(log_binomials(k))
+    }
     for t in range(k - 1, 0, -1):
         prefix[t] = prefix[t + 1][:, :-1] + prefix[t + 1][:, 1:]
     # Follow the greedy path for every u. An exact tie goes either way with equal chance.

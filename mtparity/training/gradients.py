@@ -1,6 +1,7 @@
 """The loss of a batch and its gradients, accumulated over micro-batches."""
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -51,7 +52,7 @@ class Gradients:
     def compile(self, batch: Batch) -> None:
         """Switch to compiled code. If that fails, say why and go on as before."""
         # The C++ wrapper releases the interpreter lock, which lets the cores run side by side.
-        options: dict[str, str | int | bool] = {"cpp_wrapper": self.hardware.device.type == "cpu"}
+        options: dict[str, Any] = {"cpp_wrapper": self.hardware.device.type == "cpu"}
         try:
             loss = torch.compile(self._loss, dynamic=False, fullgraph=True, options=options)
             executor = self._differentiate(loss)
