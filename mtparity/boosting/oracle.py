@@ -11,7 +11,8 @@ from mtparity.bits import Bits, as_bits
 from mtparity.boosting.threshold import LinearThreshold
 from mtparity.errors import UserError
 
-INFEASIBLE = 2  # linprog's status
+UNBOUNDED = 3  # linprog's status
+SIMPLEX_ROWS = 4000  # beyond this, the interior-point method is faster
 
 
 def consistent_threshold(
@@ -64,9 +65,17 @@ def _separate(seen: sparse.csr_array, written: Bits) -> NDArray[np.float64] | No
     # each tie into a positive sum. Of those, take the one with the least total margin, which
     # stands in for the widest gap and generalises better than an arbitrary corner.
     margins = sparse.diags_array(2.0 * written - 1) @ seen
-    solved = linprog(margins.sum(axis=0), -margins, -np.ones(len(written)), bounds=(None, None))
-    if solved.status == INFEASIBLE:
+    # The dual program is several times faster to solve, and its multipliers are the weights.
+    # It is unbounded exactly when no weights exist.
+    solved = linprog(
+        -np.ones(len(written)),
+        A_eq=margins.T,
+        b_eq=margins.sum(axis=0),
+        method="highs-ds" if len(written) <= SIMPLEX_ROWS else "highs-ipm",
+        options={"presolve": False},
+    )
+    if solved.status == UNBOUNDED:
         return None
     if not solved.success:
         raise UserError(f"the linear program could not be solved: {solved.message}")
-    return solved.x
+    return -solved.eqlin.marginals
