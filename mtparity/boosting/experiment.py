@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mtparity.bits import Bits
-from mtparity.boosting.algorithm import Round, boost, vote
+from mtparity.boosting.algorithm import WEAK_ERROR, Round, boost, vote
 from mtparity.boosting.circuit import embed, random_circuit, thinker_count, thinkers
 from mtparity.boosting.oracle import consistent_threshold
 from mtparity.boosting.threshold import LinearThreshold
@@ -29,6 +29,11 @@ def run_experiment(config: BoostConfig) -> Result:
 
             draw_boosting(folder.path / "boosting", [result])
             folder.write_result(result)
+    if missed := sum(round_["weak_error"] > WEAK_ERROR for round_ in result["rounds"]):
+        say(
+            f"budget={config.budget} is too small for the guarantee: no weak learner turned up "
+            f"in {missed} of {len(result['rounds'])} rounds"
+        )
     say(
         f"test error {result['test_error']:.3%} after {len(result['chains_per_thinker'])} thinkers "
         f"({result['ended']}); one thinker alone: {result['single_test_error']:.2%}; "

@@ -56,7 +56,7 @@ class RunFolder:
     @classmethod
     def under(cls, root: Path) -> list["RunFolder"]:
         found = []
-        for folder, subfolders, files in os.walk(root):
+        for folder, subfolders, files in os.walk(root, followlinks=True):
             if "run.json" in files or "result.json" in files:
                 found.append(Path(folder))
                 subfolders.clear()

@@ -1,0 +1,9 @@
+# @package _global_
+# How much the choices that the paper leaves open matter.
+d: 40
+k: 20
+grid:
+  model:
+    width: [64, 128, 256]
+    positions: [rotary, learned]
+  seed: [0, 1, 2]
