@@ -1,6 +1,5 @@
 """Algorithm 1 on a random circuit, beside one thinker alone and beside pooling all chains."""
 
-import dataclasses
 import time
 from typing import Any
 
@@ -13,7 +12,7 @@ from mtparity.boosting.oracle import consistent_threshold
 from mtparity.boosting.threshold import LinearThreshold
 from mtparity.config.boost import BoostConfig
 from mtparity.display import Bar, say
-from mtparity.runs.folder import RunFolder
+from mtparity.runs.folder import RunFolder, recorded
 from mtparity.runs.provenance import provenance
 from mtparity.runs.record import Result
 
@@ -113,5 +112,5 @@ def _measure(config: BoostConfig) -> Result:
         "seconds": round(seconds, 3),
         "rounds": curve,
         **provenance(),
-        "config": dataclasses.asdict(config),
+        "config": recorded(config),
     }

@@ -1,12 +1,11 @@
 """One recovery threshold from end to end. Importing this module does not import torch."""
 
-import dataclasses
 import time
 
 from mtparity.config.recover import RecoverConfig
 from mtparity.display import Bar, say
 from mtparity.recovery.bounds import fano_bound
-from mtparity.runs.folder import RunFolder
+from mtparity.runs.folder import RunFolder, recorded
 from mtparity.runs.provenance import provenance
 from mtparity.runs.record import Result
 
@@ -54,5 +53,5 @@ def _measure(config: RecoverConfig) -> Result:
         "seconds": round(time.perf_counter() - began, 3),
         "curve": curve,
         **provenance(),
-        "config": dataclasses.asdict(config),
+        "config": recorded(config),
     }

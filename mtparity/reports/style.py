@@ -8,7 +8,9 @@ from pathlib import Path
 import matplotlib
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from mtparity.runs.folder import write_atomically
 
@@ -43,6 +45,12 @@ def panels(drawn: Figure, count: int, columns: int = 3, width: float = 3.5) -> l
     rows = -(-count // columns)
     drawn.set_size_inches(max(width * columns, 4.5), 2.8 * rows + 0.3)
     return [drawn.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(EngFormatter(sep=""))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def legend_below(drawn: Figure) -> None:

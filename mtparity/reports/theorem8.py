@@ -8,7 +8,7 @@ import numpy as np
 
 from mtparity.recovery.bounds import correlation_rate
 from mtparity.reports.collect import Cell, describe
-from mtparity.reports.style import GREY, colour, figure, legend_below, panels
+from mtparity.reports.style import GREY, colour, figure, legend_below, panels, plain_log_ticks
 
 MARKERS = "ox+sD"
 
@@ -51,4 +51,6 @@ def draw_theorem8(path: Path, cells: Sequence[Cell]) -> None:
                 axes.plot(rates[~known], samples[~known], marker="^", label=label, **style)  # type: ignore[arg-type]
         axes.set(xlabel="k ln d / (1 - 2η)²", ylabel="samples for Algorithm 2")
         axes.set(xscale="log", yscale="log", title="dotted: C times the rate")
+        for axis in (axes.xaxis, axes.yaxis):
+            plain_log_ticks(axis)
         legend_below(drawn)

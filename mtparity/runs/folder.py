@@ -34,6 +34,13 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         aside.unlink(missing_ok=True)
 
 
+def recorded(config: Any) -> dict[str, Any]:
+    """Settings as they are stored. Results get published, so `out` is relative where it can be."""
+    out = Path(config.out)
+    out = out.relative_to(Path.cwd()) if out.is_relative_to(Path.cwd()) else out
+    return dataclasses.asdict(config) | {"out": str(out)}
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:10]
 
@@ -84,8 +91,7 @@ class RunFolder:
             raise UserError(f"cannot write to {self.path}: {error.strerror}") from None
         try:
             if self.description() is None:
-                settings = dataclasses.asdict(config)
-                run = {"command": command, "id": secrets.token_hex(6), "config": settings}
+                run = {"command": command, "id": secrets.token_hex(6), "config": recorded(config)}
                 write_json(self.path / "run.json", run)
             for stale in (self.path / "failure.txt", *self.path.glob("*.partial")):
                 stale.unlink(missing_ok=True)

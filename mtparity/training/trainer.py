@@ -1,6 +1,5 @@
 """The training loop: step, evaluate, save."""
 
-import dataclasses
 import time
 from collections.abc import Callable
 
@@ -9,7 +8,7 @@ import torch
 from mtparity.config.train import TrainConfig
 from mtparity.display import say
 from mtparity.errors import Stopped, UserError, one_line
-from mtparity.runs.folder import RunFolder
+from mtparity.runs.folder import RunFolder, recorded
 from mtparity.runs.provenance import provenance
 from mtparity.runs.record import Milestones, Result, Row
 from mtparity.signals import StopRequest
@@ -129,7 +128,7 @@ class Trainer:
             "precision": self.hardware.precision,
             "compiled": self.gradients.compiled,
             **self._provenance,
-            "config": dataclasses.asdict(config),
+            "config": recorded(config),
         }
 
     def _seconds(self) -> float:
