@@ -74,11 +74,12 @@ def _for_hydra(argument: str) -> str:
         return f"++{argument}"  # any key may be a grid axis, so conf/ cannot list them
     if key in ("recipe", "experiment", "command"):
         return argument.lower()
-    already_quoted = re.fullmatch(r"'[^']*'|\"[^\"]*\"|\[.*\]|null", value, re.DOTALL)
-    if not equals or not TEXT_KEYS.fullmatch(key) or already_quoted:
+    if not equals or not TEXT_KEYS.fullmatch(key):
         return argument
-    # In both grammars a backslash is special only before the character it escapes.
+    # In both grammars a backslash is special only before the character that it escapes.
     value = re.sub(r"(\\*)\$\{", r"\1\1\\${", value)
+    if re.fullmatch(r"'[^']*'|\"[^\"]*\"|\[\S.*\]|\[\]|null", value, re.DOTALL):
+        return f"{key}={value}"  # already written for Hydra
     value = re.sub(r"(\\*)('|\Z)", lambda m: m[1] * 2 + ("\\'" if m[2] else ""), value)
     return f"{key}='{value}'"
 

@@ -14,6 +14,7 @@ from mtparity.model.decode import greedy_chains
 from mtparity.model.gpt import GPT
 from mtparity.task.parity import Parity
 from mtparity.training import gradients
+from mtparity.training.evaluation import Evaluator
 from mtparity.training.gradients import Gradients
 from mtparity.training.hardware import choose_hardware
 
@@ -103,6 +104,14 @@ def test_gradients_do_not_depend_on_the_number_of_cores():
             Gradients(model, config, hardware)(Parity(config).batch(0, 16))
         found.append([p.grad for p in model.parameters()])
     assert_close(*found, rtol=0, atol=0)
+
+
+def test_bf16_decodes_much_like_fp32():
+    scores = [
+        Evaluator(scrambled(config), config, choose_hardware(config))()
+        for config in (tiny(precision="fp32"), tiny(precision="bf16"))
+    ]
+    assert scores[1] == pytest.approx(scores[0], abs=0.1)
 
 
 def test_bf16_gradients_are_close_to_fp32():

@@ -25,4 +25,4 @@ optim:
   average: 0.1
 
 eval:
-  every: 50
+  every: 25

@@ -115,11 +115,11 @@ def draw_against(path: Path, lines: Sequence[Sequence[Cell]], key: str) -> None:
         axes, *extra = panels(drawn, 2 if key == "noise" else 1)
         for place, line in enumerate(lines):
             # Where even the best predictor stays below the threshold, there is none to look for.
-            line_ = [
+            possible = [
                 c for c in line if (bayes_accuracy(c.config) or 1) > c.settings["eval.threshold"]
             ]
-            xs = [_position(cell, key) for cell in line_]
-            draw_medians(axes, xs, line_, _label(line, keys), colour(place))
+            xs = [_position(cell, key) for cell in possible]
+            draw_medians(axes, xs, possible, _label(line, keys), colour(place))
             if extra:
                 _draw_ceiling(extra[0], line, colour(place))
         axes.set(xlabel=key, ylabel=_goal(cells), ylim=(0, None))

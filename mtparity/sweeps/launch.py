@@ -10,6 +10,7 @@ from mtparity.config.sweep import ReportConfig, SweepConfig
 from mtparity.config.train import WandbConfig
 from mtparity.display import say
 from mtparity.errors import Stopped, UserError
+from mtparity.resources import usable_cores
 from mtparity.sweeps import slurm
 from mtparity.sweeps.local import LocalSweep, visible_cards
 from mtparity.sweeps.plan import Plan, records
@@ -19,20 +20,21 @@ T = TypeVar("T")
 
 
 def launch(plan: Plan, config: SweepConfig) -> None:
+    tasks = _groups(list(plan.runs), config.slurm.runs_per_task)
     if config.dry_run:
         show(states(plan, slurm.queued_runs(plan.out)))
-        tasks = len(_groups(list(plan.runs), config.slurm.runs_per_task))
-        say(f"would start those that are new, paused or failed; with sbatch, --array=0-{tasks - 1}")
+        say(
+            f"would start those that are new, paused or failed; with sbatch, --array=0-{len(tasks) - 1}"
+        )
     elif config.launcher == "local":
         _run_here(plan, config)
     elif config.launcher == "slurm":
         _submit(plan, config)
     else:
-        tasks_ = _groups(list(plan.runs), config.slurm.runs_per_task)
-        if (index := slurm.task_index() + config.slurm.offset) >= len(tasks_):
-            raise UserError(f"there is no task {index}: the grid has {len(tasks_)}, from 0")
+        if (index := slurm.task_index() + config.slurm.offset) >= len(tasks):
+            raise UserError(f"there is no task {index}: the grid has {len(tasks)}, from 0")
         plan.save()
-        run_task(plan, tasks_[index], config)
+        run_task(plan, tasks[index], config)
 
 
 def _groups(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -59,7 +61,7 @@ def _raise_failures(failed: Mapping[str, str]) -> None:
 
 def _run_here(plan: Plan, config: SweepConfig) -> None:
     plan.save()
-    failed = LocalSweep(plan, list(plan.runs), config).run()
+    failed = LocalSweep(plan, list(plan.runs), config, usable_cores()).run()
     try:
         if len(failed) < len(plan.runs):
             _report(plan)
@@ -112,7 +114,7 @@ def run_task(plan: Plan, names: Sequence[str], config: SweepConfig) -> None:
     if config.slurm.gpus and not visible_cards():
         give_up("this task asked for a GPU but torch sees none; use slurm.gpus=0 for CPU nodes")
     try:
-        _raise_failures(LocalSweep(plan, names, config).run())
+        _raise_failures(LocalSweep(plan, names, config, slurm.task_cores()).run())
     except Stopped:
         if slurm.wants_requeue():
             if slurm.restarts() >= config.slurm.max_requeues:

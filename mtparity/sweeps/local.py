@@ -16,7 +16,6 @@ from mtparity.config.sweep import SweepConfig
 from mtparity.config.train import TrainConfig
 from mtparity.display import Bar, say
 from mtparity.errors import Stopped, UserError
-from mtparity.resources import usable_cores
 from mtparity.signals import StopRequest
 from mtparity.sweeps.plan import Plan
 from mtparity.sweeps.status import latest_evaluation
@@ -54,8 +53,8 @@ class _Worker:
 
 
 class LocalSweep:
-    def __init__(self, plan: Plan, names: Sequence[str], config: SweepConfig) -> None:
-        self.plan, self.names = plan, names
+    def __init__(self, plan: Plan, names: Sequence[str], config: SweepConfig, cores: int) -> None:
+        self.plan, self.names, self.cores = plan, names, cores
         self.waiting = deque(name for name in names if plan.owed(name))
         self.running: dict[str, _Worker] = {}
         self.failed: dict[str, str] = {}
@@ -63,7 +62,7 @@ class LocalSweep:
             self._queue_lagging_seeds(name)
         self.device = getattr(plan.runs[names[0]], "device", "cpu")
         cards = visible_cards() if self.waiting and self.device in ("auto", "cuda") else 0
-        self.free = deque(slots(config, self.device, cards, usable_cores()))
+        self.free = deque(slots(config, self.device, cards, cores))
         self.size = len(self.free)
 
     def run(self) -> dict[str, str]:
@@ -112,7 +111,7 @@ class LocalSweep:
             run = dataclasses.replace(run, device=slot)
         # Results do not depend on the threads, so a small sweep may spread over the spare cores.
         at_once = min(self.size, len(self.running) + len(self.waiting) + 1)
-        threads = str(max(1, usable_cores() // at_once))
+        threads = str(max(1, self.cores // at_once))
         limits = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS"), threads)
         log.parent.mkdir(parents=True, exist_ok=True)
         with log.open("ab") as output:

@@ -17,7 +17,7 @@ from pathlib import Path
 from mtparity.config.schema import parse
 from mtparity.config.sweep import SlurmConfig, SweepConfig
 from mtparity.errors import UserError, one_line
-from mtparity.resources import shipped
+from mtparity.resources import shipped, usable_cores
 from mtparity.runs.folder import read_json, write_json
 from mtparity.sweeps.plan import Plan, records
 
@@ -145,6 +145,11 @@ def submitted_task() -> tuple[Plan, list[str], SweepConfig] | None:
         raise UserError(f"the array's file {file} is missing: is `out` shared with the nodes?")
     plan = Plan.load(file.with_name(array["plan"]))
     return plan, array["tasks"][task_index()], parse(SweepConfig, array["sweep"])
+
+
+def task_cores() -> int:
+    """Not every cluster pins a task to the cores that it was given."""
+    return min(usable_cores(), int(os.environ.get("SLURM_CPUS_ON_NODE", usable_cores())))
 
 
 def restarts() -> int:

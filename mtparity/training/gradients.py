@@ -41,9 +41,11 @@ class Gradients:
 
     def __call__(self, batch: Batch) -> Tensor:
         pieces = self._executor(*batch)
-        total = [tensor.clone(memory_format=torch.contiguous_format) for tensor in next(pieces)]
-        for piece in pieces:
-            torch._foreach_add_(total, piece)
+        total = [tensor.contiguous() for tensor in next(pieces)]
+        if len(batch.inputs) > self.rows:
+            total = [tensor.clone() for tensor in total]  # a CUDA graph reuses its outputs
+            for piece in pieces:
+                torch._foreach_add_(total, piece)
         loss, *gradients = total
         for parameter, gradient in zip(self.parameters, gradients, strict=True):
             parameter.grad = gradient
