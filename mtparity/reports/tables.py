@@ -9,7 +9,7 @@ from typing import Any
 
 from mtparity.reports.collect import Cell, Run, series_over_k, varying
 from mtparity.reports.statistics import PowerLaw, median, power_law
-from mtparity.runs.folder import write_atomically
+from mtparity.runs.files import write_atomically
 from mtparity.task.ceiling import bayes_accuracy
 
 Table = list[dict[str, Any]]

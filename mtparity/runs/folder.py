@@ -1,4 +1,4 @@
-"""The run folder. This is the only module that knows its files; docs/run-folders.md lists them."""
+"""The run folder. This is the only module that knows its files; docs/training.md lists them."""
 
 import contextlib
 import dataclasses
@@ -15,23 +15,16 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from mtparity.config.schema import identity
-from mtparity.errors import Busy, UserError, one_line
+from mtparity.errors import Busy, UserError
+from mtparity.runs.files import (
+    FORMAT,
+    known_format,
+    read_json,
+    reading,
+    write_atomically,
+    write_json,
+)
 from mtparity.runs.record import Result, Row
-
-FORMAT = 1
-
-
-def write_atomically(path: Path, content: str | bytes) -> None:
-    """A kill at any moment leaves the old file or the new one, whole."""
-    aside = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
-    try:
-        with aside.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        aside.replace(path)
-    finally:
-        aside.unlink(missing_ok=True)
 
 
 def recorded(config: Any) -> dict[str, Any]:
@@ -140,7 +133,7 @@ class RunFolder:
         path = self.path / "metrics.jsonl"
         # What follows the last newline is a row that is still being written, or was cut short.
         *lines, last = path.read_bytes().split(b"\n") if path.exists() else [b""]
-        with _reading(path):
+        with reading(path):
             rows = [json.loads(line) for line in lines if line.strip()]
         with contextlib.suppress(ValueError):
             rows.append(json.loads(last))
@@ -168,45 +161,13 @@ class RunFolder:
         if not path.exists():
             return None
         content = io.BytesIO(path.read_bytes())
-        with _reading(path):
+        with reading(path):
             # torch does not verify the checksums that it writes.
             if member := zipfile.ZipFile(content).testzip():
                 raise ValueError(f"wrong checksum for {member}")
             content.seek(0)
-            return _known_format(torch.load(content, device, weights_only=True), path)
-
-
-def read_json(path: Path) -> dict[str, Any] | None:
-    try:
-        content = path.read_bytes()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    with _reading(path):
-        return _known_format(json.loads(content), path)
-
-
-def write_json(path: Path, content: dict[str, Any]) -> None:
-    write_atomically(path, json.dumps({"format": FORMAT, **content}, indent=1) + "\n")
+            return known_format(torch.load(content, device, weights_only=True), path)
 
 
 def _line(row: Row) -> str:
     return json.dumps(row) + "\n"
-
-
-def _known_format(content: dict[str, Any], path: Path) -> dict[str, Any]:
-    if content["format"] > FORMAT:
-        raise UserError(f"{path} has format {content['format']}: it needs a newer mtparity")
-    return content
-
-
-@contextlib.contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # damage can surface as almost any error in a parser
-        raise UserError(
-            f"{path} is damaged ({one_line(error, limit=80)}); restore it, "
-            "or move its folder away to start again"
-        ) from None

@@ -10,7 +10,8 @@ from mtparity.config.commands import CONFIGS, RunConfig
 from mtparity.config.schema import parse
 from mtparity.config.train import TrainConfig
 from mtparity.errors import UserError
-from mtparity.runs.folder import RunFolder, cell_name, digest, read_json, write_json
+from mtparity.runs.files import read_json, write_json
+from mtparity.runs.folder import RunFolder, cell_name, digest
 from mtparity.runs.record import Milestones
 from mtparity.training.run import finished_result
 

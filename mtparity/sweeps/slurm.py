@@ -18,7 +18,7 @@ from mtparity.config.schema import parse
 from mtparity.config.sweep import SlurmConfig, SweepConfig
 from mtparity.errors import UserError, one_line
 from mtparity.resources import shipped, usable_cores
-from mtparity.runs.folder import read_json, write_json
+from mtparity.runs.files import read_json, write_json
 from mtparity.sweeps.plan import Plan, records
 
 ARRAY_FILE = "MTPARITY_ARRAY"  # the variable that tells a task its array's file
