@@ -23,9 +23,8 @@ def launch(plan: Plan, config: SweepConfig) -> None:
     tasks = _groups(list(plan.runs), config.slurm.runs_per_task)
     if config.dry_run:
         show(states(plan, slurm.queued_runs(plan.out)))
-        say(
-            f"would start those that are new, paused or failed; with sbatch, --array=0-{len(tasks) - 1}"
-        )
+        last = len(tasks) - 1
+        say(f"would start those that are new, paused or failed; with sbatch, --array=0-{last}")
     elif config.launcher == "local":
         _run_here(plan, config)
     elif config.launcher == "slurm":
