@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from mtparity.config.train import train_config
-from mtparity.model.attention import attend, attend_in_bands, rotary_turns, rotate
+from mtparity.model.attention import attend, attend_fused, rotary_turns, rotate
 from mtparity.model.decode import greedy_chains
 from mtparity.model.gpt import GPT
 from mtparity.task.parity import Parity
@@ -124,13 +124,15 @@ def test_bf16_gradients_are_close_to_fp32():
     assert 0 < (found[0] - found[1]).norm() < 0.05 * found[0].norm()
 
 
-@given(st.integers(1, 200), st.integers(0, 100), st.booleans())
-def test_banded_attention_equals_fused_attention(queries, earlier, alibi):
-    rng = torch.Generator().manual_seed(queries)
-    q, k, v = torch.randn(3, 2, 2, earlier + queries, 8, generator=rng)
-    expected = attend(q, k, v, alibi)[:, :, earlier:]
-    assert_close(attend_in_bands(q[:, :, earlier:], k, v, alibi), expected, rtol=1e-4, atol=1e-5)
-    assert_close(attend(q[:, :, earlier:], k, v, alibi), expected, rtol=1e-4, atol=1e-5)
+@given(st.just(1) | st.integers(1, 500), st.integers(0, 100), st.integers(0, 20), st.booleans())
+def test_written_out_attention_equals_fused_attention(queries, earlier, spare, alibi):
+    rng, length = torch.Generator().manual_seed(queries), earlier + queries
+    q, k, v = torch.randn(3, 2, 2, length + spare, 8, generator=rng)
+    expected = attend_fused(q, k, v, alibi)[:, :, earlier:length]
+    q = q[:, :, earlier:length]
+    assert_close(attend(q, k, v, length, alibi), expected, rtol=1e-4, atol=1e-5)
+    fused = attend_fused(q, k[:, :, :length], v[:, :, :length], alibi)
+    assert_close(fused, expected, rtol=1e-4, atol=1e-5)
 
 
 def test_rotary_scores_depend_only_on_distance():

@@ -7,6 +7,7 @@ from torch import Tensor
 # Written-out attention takes the queries in bands; each band skips the keys that come after it.
 BAND = 48
 MAX_BANDS = 8
+LANES = 16  # bands end on whole vector registers
 
 
 def rotary_turns(length: int, head_width: int, base: float) -> Tensor:
@@ -22,41 +23,58 @@ def rotate(x: Tensor, turns: Tensor) -> Tensor:
     return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1).to(x.dtype)
 
 
-def attend(q: Tensor, k: Tensor, v: Tensor, alibi: bool = False) -> Tensor:
+def attend(q: Tensor, k: Tensor, v: Tensor, length: int, alibi: bool = False) -> Tensor:
     """Causal attention on [batch, heads, positions, head_width].
 
-    The queries are the last positions of the sequence that the keys cover.
+    The queries are the last of `length` positions. Keys and values may have spare rows after them.
     """
+    if q.is_cpu and q.size(2) == 1:
+        # Masking the spare rows is several times cheaper than the copy that a slice would cause.
+        return _weigh(q, k, v, _bias(q, length, k.size(2), alibi))
+    kernel = attend_in_bands if q.is_cpu else attend_fused
+    return kernel(q, k[:, :, :length], v[:, :, :length], alibi)
+
+
+def attend_fused(q: Tensor, k: Tensor, v: Tensor, alibi: bool) -> Tensor:
     queries, keys = q.size(2), k.size(2)
-    if q.is_cpu and torch.compiler.is_compiling():
-        return attend_in_bands(q, k, v, alibi)
     if queries in (1, keys) and not alibi:
         return F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1)
-    return F.scaled_dot_product_attention(q, k, v, attn_mask=_bias(q, keys, alibi))
+    return F.scaled_dot_product_attention(q, k, v, attn_mask=_bias(q, keys, keys, alibi))
 
 
-def attend_in_bands(q: Tensor, k: Tensor, v: Tensor, alibi: bool = False) -> Tensor:
-    """The same, written out. Once compiled, this beats torch's fused CPU kernel."""
+def attend_in_bands(q: Tensor, k: Tensor, v: Tensor, alibi: bool) -> Tensor:
+    """The same, written out. On a CPU this beats torch's fused kernel, in bf16 by far."""
     queries, keys = q.size(2), k.size(2)
-    bias, q = _bias(q, keys, alibi), q * q.size(3) ** -0.5
-    count = min(max(1, round(queries / BAND)), MAX_BANDS)
-    bands = []
-    for band in range(count):
-        start, end = queries * band // count, queries * (band + 1) // count
-        seen = keys - queries + end
-        scores = q[:, :, start:end] @ k[:, :, :seen].mT + bias[..., start:end, :seen]
-        bands.append(scores.softmax(dim=-1) @ v[:, :, :seen])
-    return torch.cat(bands, dim=2)
+    bias = _bias(q, keys, keys, alibi)
+    count = min(round(queries / BAND), MAX_BANDS)
+    if count < 2:
+        return _weigh(q, k, v, bias)
+    sizes = [queries // count // LANES * LANES] * (count - 1)
+    sizes.append(queries - sum(sizes))
+    # Pieces are joined, not sliced: the gradient of a slice compiles to slow masked loads.
+    ks, vs = (x.split([keys - queries + sizes[0], *sizes[1:]], dim=2) for x in (k, v))
+    bands = zip(q.split(sizes, dim=2), bias.split(sizes, dim=-2), strict=True)
+    attended = [
+        _weigh(band, torch.cat(ks[:seen], dim=2), torch.cat(vs[:seen], dim=2), band_bias)
+        for seen, (band, band_bias) in enumerate(bands, start=1)
+    ]
+    return torch.cat(attended, dim=2)
 
 
-def _bias(q: Tensor, keys: int, alibi: bool) -> Tensor:
+def _weigh(q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:
+    scores = torch.add(bias[..., : k.size(2)], q @ k.mT, alpha=q.size(3) ** -0.5)
+    return scores.softmax(dim=-1) @ v
+
+
+def _bias(q: Tensor, length: int, keys: int, alibi: bool) -> Tensor:
     """-inf on the future. With `alibi`, head h also pays 2^-h for each position it looks back."""
     _, heads, queries, _ = q.shape
-    bias = q.new_full((queries, keys), -torch.inf).triu(keys - queries + 1)
+    bias = q.new_full((queries, keys), -torch.inf).triu(length - queries + 1)
     if alibi:
         positions = torch.arange(keys, device=q.device)
         slopes = 0.5 ** torch.arange(heads, device=q.device).view(1, heads, 1, 1)
-        bias = bias - (slopes * (positions[-queries:, None] - positions)).to(q.dtype)
+        distances = positions[length - queries : length, None] - positions
+        bias = bias - (slopes * distances).to(q.dtype)
     return bias
 
 
@@ -66,13 +84,15 @@ class Cache:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.length = 0
-        self._buffers: dict[int, Tensor] = {}
+        self._buffers: dict[int, tuple[Tensor, Tensor]] = {}
 
     def extend(self, layer: int, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+        """Store these positions, and return the whole buffers: zero after what has been read."""
         batch, heads, new, head_width = k.shape
         if layer not in self._buffers:
-            self._buffers[layer] = k.new_empty(2, batch, heads, self.capacity, head_width)
-        keys, values = self._buffers[layer][:, :, :, : self.length + new]
-        keys[:, :, self.length :] = k
-        values[:, :, self.length :] = v
+            shape = (batch, heads, self.capacity, head_width)
+            self._buffers[layer] = k.new_zeros(shape), v.new_zeros(shape)
+        keys, values = self._buffers[layer]
+        keys[:, :, self.length : self.length + new] = k
+        values[:, :, self.length : self.length + new] = v
         return keys, values

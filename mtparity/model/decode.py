@@ -7,7 +7,7 @@ from mtparity.model.attention import Cache
 from mtparity.model.gpt import GPT
 
 
-@torch.inference_mode()
+@torch.no_grad()  # under inference_mode, autocast would cast the weights anew at every step
 def greedy_chains(
     model: GPT, inputs: Tensor, steps: int, identities: Tensor | None = None
 ) -> Tensor:

@@ -108,7 +108,8 @@ class GPT(nn.Module):
                 q, k, v = block.project(h, turns, kept)
             if cache:
                 k, v = cache.extend(layer, k, v)
-            h = block.mix(h[:, -kept:], attend(q, k, v, alibi=self.alibi and layer == 0))
+            attended = attend(q, k, v, start + length, alibi=self.alibi and layer == 0)
+            h = block.mix(h[:, -kept:], attended)
         if cache:
             cache.length += length
         # Greedy decoding turns on small differences between the two logits: keep them exact.

@@ -16,7 +16,7 @@ from mtparity.training.executor import Executor
 from mtparity.training.hardware import Hardware
 
 # Activations in a micro-batch: what stays in a CPU's cache, or takes a few GB of a card.
-MICRO_BATCH_ACTIVATIONS = {"cpu": 12_000_000, "cuda": 1_000_000_000}
+MICRO_BATCH_ACTIVATIONS = {"cpu": 24_000_000, "cuda": 1_000_000_000}
 
 
 def rows_that_fit(budget: int, per_row: int) -> int:

@@ -52,6 +52,9 @@ def prepare_thread() -> None:
     torch.set_num_threads(1)
     # Sharp attention yields weights below 1e-38, which some CPUs multiply very slowly.
     torch.set_flush_denormal(True)
+    # Once glibc has freed a block this large, it keeps smaller ones instead of handing them back
+    # to the kernel, and so spares each micro-batch a thousand page faults.
+    torch.empty(31 * 2**20, dtype=torch.uint8)
 
 
 def choose_hardware(config: TrainConfig) -> Hardware:
