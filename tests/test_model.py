@@ -10,6 +10,7 @@ from torch.testing import assert_close
 
 from mtparity.config.train import train_config
 from mtparity.model.attention import attend, attend_fused, rotary_turns, rotate
+from mtparity.model.cache import Cache
 from mtparity.model.decode import greedy_chains
 from mtparity.model.gpt import GPT
 from mtparity.task.parity import Parity
@@ -135,6 +136,22 @@ def test_written_out_attention_equals_fused_attention(queries, earlier, spare, a
     assert_close(fused, expected, rtol=1e-4, atol=1e-5)
 
 
+@pytest.mark.parametrize("variant", VARIANTS[:3] + VARIANTS[-1:])
+def test_a_fork_reads_both_values_of_the_next_bit(variant):
+    config = tiny(d=10, k=8, **variant)
+    model, (inputs, chains, identities) = scrambled(config), Parity(config).batch(0, 16)
+    bits, cache = torch.cat([inputs, chains[:, :3]], dim=1), Cache(20)
+    with torch.no_grad():
+        model(inputs, identities, cache=cache)
+        forked = torch.cat([chains[:, :1], torch.arange(2).expand(16, 2)], dim=1)
+        logits = model(forked, identities, cache=cache, fork=True)
+        cache.choose(chains[:, 1:2])
+        chosen = logits[torch.arange(16), 1 + chains[:, 1]]
+        found = [logits[:, 0], chosen, model(chains[:, 2:3], identities, cache=cache)[:, 0]]
+    expected = plain_logits(model, config, bits, identities)[:, -3:]
+    assert_close(torch.stack(found, dim=1), expected, rtol=1e-4, atol=1e-5)
+
+
 def test_rotary_scores_depend_only_on_distance():
     q, k = torch.randn(2, 1, 16, generator=torch.Generator().manual_seed(0)).expand(2, 40, 16)
     turns = rotary_turns(40, 16, 10_000)
@@ -144,8 +161,9 @@ def test_rotary_scores_depend_only_on_distance():
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_cached_decoding_equals_naive_decoding(variant):
-    config = tiny(d=10, k=8, **variant)
+@pytest.mark.parametrize("k", [7, 8])  # the last pass writes two bits, or one
+def test_cached_decoding_equals_naive_decoding(variant, k):
+    config = tiny(d=10, k=k, **variant)
     model = scrambled(config)
     inputs, _, identities = Parity(config).batch(0, 64)
     with torch.no_grad():  # centre the two logits, or an untrained model writes one bit only

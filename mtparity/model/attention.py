@@ -1,4 +1,4 @@
-"""Causal attention, rotary positions and the decoder's key-value cache."""
+"""Causal attention and rotary positions."""
 
 import torch
 import torch.nn.functional as F
@@ -23,22 +23,23 @@ def rotate(x: Tensor, turns: Tensor) -> Tensor:
     return torch.cat([first * cos - second * sin, first * sin + second * cos], dim=-1).to(x.dtype)
 
 
-def attend(q: Tensor, k: Tensor, v: Tensor, length: int, alibi: bool = False) -> Tensor:
+def attend(q: Tensor, k: Tensor, v: Tensor, length: int, alibi: bool, fork: bool = False) -> Tensor:
     """Causal attention on [batch, heads, positions, head_width].
 
     The queries are the last of `length` positions. Keys and values may have spare rows after them.
+    With `fork`, the last two rows are alternatives for one position.
     """
-    if q.is_cpu and q.size(2) == 1:
+    if fork or q.size(2) == 1:
         # Masking the spare rows is several times cheaper than the copy that a slice would cause.
-        return _weigh(q, k, v, _bias(q, length, k.size(2), alibi))
+        return _weigh(q, k, v, _bias(q, length, k.size(2), alibi, fork))
     kernel = attend_in_bands if q.is_cpu else attend_fused
     return kernel(q, k[:, :, :length], v[:, :, :length], alibi)
 
 
 def attend_fused(q: Tensor, k: Tensor, v: Tensor, alibi: bool) -> Tensor:
     queries, keys = q.size(2), k.size(2)
-    if queries in (1, keys) and not alibi:
-        return F.scaled_dot_product_attention(q, k, v, is_causal=queries > 1)
+    if queries == keys and not alibi:
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
     return F.scaled_dot_product_attention(q, k, v, attn_mask=_bias(q, keys, keys, alibi))
 
 
@@ -66,33 +67,16 @@ def _weigh(q: Tensor, k: Tensor, v: Tensor, bias: Tensor) -> Tensor:
     return scores.softmax(dim=-1) @ v
 
 
-def _bias(q: Tensor, length: int, keys: int, alibi: bool) -> Tensor:
+def _bias(q: Tensor, length: int, keys: int, alibi: bool, fork: bool = False) -> Tensor:
     """-inf on the future. With `alibi`, head h also pays 2^-h for each position it looks back."""
     _, heads, queries, _ = q.shape
     bias = q.new_full((queries, keys), -torch.inf).triu(length - queries + 1)
+    if fork:
+        bias[-1, length - 2].fill_(-torch.inf)
     if alibi:
         positions = torch.arange(keys, device=q.device)
+        positions[length - 1].sub_(int(fork))
         slopes = 0.5 ** torch.arange(heads, device=q.device).view(1, heads, 1, 1)
         distances = positions[length - queries : length, None] - positions
         bias = bias - (slopes * distances).to(q.dtype)
     return bias
-
-
-class Cache:
-    """The keys and values of the positions read so far, in buffers allocated once."""
-
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
-        self.length = 0
-        self._buffers: dict[int, tuple[Tensor, Tensor]] = {}
-
-    def extend(self, layer: int, k: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
-        """Store these positions, and return the whole buffers: zero after what has been read."""
-        batch, heads, new, head_width = k.shape
-        if layer not in self._buffers:
-            shape = (batch, heads, self.capacity, head_width)
-            self._buffers[layer] = k.new_zeros(shape), v.new_zeros(shape)
-        keys, values = self._buffers[layer]
-        keys[:, :, self.length : self.length + new] = k
-        values[:, :, self.length : self.length + new] = v
-        return keys, values

@@ -8,7 +8,8 @@ from einops import rearrange
 from torch import Tensor, nn
 
 from mtparity.config.train import ModelConfig, TrainConfig
-from mtparity.model.attention import Cache, attend, rotary_turns, rotate
+from mtparity.model.attention import attend, rotary_turns, rotate
+from mtparity.model.cache import Cache
 from mtparity.task.streams import Stream, generator
 
 
@@ -75,18 +76,22 @@ class GPT(nn.Module):
         *,
         keep: int | None = None,
         cache: Cache | None = None,
+        fork: bool = False,
     ) -> Tensor:
         """Logits of the next bit: [batch, length] -> [batch, length, 2].
 
         `identities` ([batch]) names each row's thinker, for a model that was given them.
         With `keep`, only that many last positions are computed in full and returned.
         With `cache`, `bits` continue the sequence that it holds.
+        With `fork`, the last two bits are alternatives for one position.
         """
         length = bits.size(1)
         start = cache.length if cache else 0
-        if not 0 < length <= len(self.positions) - start:
+        if not 0 < length - fork <= len(self.positions) - start:
             raise ValueError(f"the model reads 1 to {len(self.positions)} bits, not {length}")
-        span = slice(start, start + length)
+        span = torch.arange(start, start + length, device=bits.device)
+        if fork:
+            span[-1].sub_(1)
         turns = None if self.turns is None else self.turns[:, span]
 
         # A position holds one of two values, so the first block projects a table of
@@ -95,8 +100,7 @@ class GPT(nn.Module):
         h = _look_up(table, bits)  # [batch, length, width]
         if identities is not None and self.thinkers is not None:
             # The chain's positions are those that predict it, from the last input bit on.
-            in_chain = torch.arange(start, start + length, device=bits.device) >= self.d - 1
-            h = h + self.thinkers(identities)[:, None] * in_chain[:, None]
+            h = h + self.thinkers(identities)[:, None] * (span >= self.d - 1)[:, None]
 
         for layer, block in enumerate(self.blocks):
             assert isinstance(block, Block)
@@ -108,7 +112,7 @@ class GPT(nn.Module):
                 q, k, v = block.project(h, turns, kept)
             if cache:
                 k, v = cache.extend(layer, k, v)
-            attended = attend(q, k, v, start + length, alibi=self.alibi and layer == 0)
+            attended = attend(q, k, v, start + length, self.alibi and layer == 0, fork)
             h = block.mix(h[:, -kept:], attended)
         if cache:
             cache.length += length
@@ -128,5 +132,6 @@ def _deviation(name: str, config: ModelConfig) -> float:
 
 def _look_up(table: Tensor, bits: Tensor) -> Tensor:
     """Rows of a table by bit: [2, ..., n, c] and the last n bits -> [batch, ..., n, c]."""
-    is_one = bits[:, -table.size(-2) :].bool()
-    return torch.where(is_one.view(len(bits), *[1] * (table.ndim - 3), -1, 1), table[1], table[0])
+    is_one = bits[:, -table.size(-2) :].to(table.dtype)
+    # Exact at weights of 0 and 1, and several times faster on a CPU than `where`.
+    return torch.lerp(table[0], table[1], is_one.view(len(bits), *[1] * (table.ndim - 3), -1, 1))
