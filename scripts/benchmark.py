@@ -8,6 +8,7 @@ import argparse
 import dataclasses
 import itertools
 import multiprocessing
+import os
 import resource
 import statistics
 import sys
@@ -15,6 +16,7 @@ import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
+from unittest import mock
 
 SHAPES: dict[str, dict[str, int]] = {
     "k=50": {"k": 50},
@@ -24,6 +26,8 @@ SHAPES: dict[str, dict[str, int]] = {
     "width=256": {"model.width": 256},
     "d=1000": {"d": 1000, "batch_size": 16, "eval.size": 128},  # the peer's memory sets the sizes
 }
+# Makes glibc keep freed memory, which spares GPT-2's large tensors their page faults.
+KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 Work = dict[str, Callable[[], object]]
 
 
@@ -34,6 +38,7 @@ class Contender:
     attention: str | None = None  # set for the peer
     bf16: bool = False
     compile: str | None = None
+    keep_memory: bool = False
 
 
 def settings(shape: dict[str, Any], device: str, positions: str = "learned") -> Any:
@@ -127,7 +132,8 @@ class Runner:
         self.process = context.Process(target=serve, args=(theirs, contender, shape, device))
         self.began = time.perf_counter()
         self.process.daemon = True
-        self.process.start()
+        with mock.patch.dict(os.environ, KEEP_MEMORY if contender.keep_memory else {}):
+            self.process.start()
         theirs.close()
         self.pipe.send(("step", 1))
         self.start_up = self.peak = 0.0
@@ -185,14 +191,22 @@ def tune_peer(shape: dict[str, Any], args: argparse.Namespace, bf16: bool) -> Co
     if not args.no_compile:
         modes += ["default", "reduce-overhead"] if args.device == "cuda" else ["default"]
     table("GPT-2 set-up", "step (ms)")
-    times = {}
-    for attention, mode in itertools.product(("sdpa", "eager"), modes):
-        contender = Contender("tuned", attention=attention, bf16=bf16, compile=mode)
+    times: dict[Contender, float] = {}
+
+    def attempt(contender: Contender) -> None:
         runner = Runner(contender, shape, args.device).ready()
-        times[contender] = min(runner.time("step") for _ in range(2))
+        times[contender] = min(runner.time("step") for _ in range(3))
         runner.process.kill()
-        precision = "bf16" if bf16 else "fp32"
-        row(f"{attention} attention, {precision}, compile={mode}", f"{times[contender] * 1e3:.1f}")
+        row(
+            f"{contender.attention} attention, {'bf16' if bf16 else 'fp32'}, "
+            f"compile={contender.compile}{', freed memory kept' * contender.keep_memory}",
+            f"{times[contender] * 1e3:.1f}",
+        )
+
+    for attention, mode in itertools.product(("sdpa", "eager"), modes):
+        attempt(Contender("tuned", attention=attention, bf16=bf16, compile=mode))
+    if args.device == "cpu":
+        attempt(dataclasses.replace(min(times, key=times.__getitem__), keep_memory=True))
     return min(times, key=times.__getitem__)
 
 

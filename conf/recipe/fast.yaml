@@ -3,7 +3,7 @@
 recipe: fast
 
 batch_size: 32
-precision: fp32  # products this small gain nothing from bf16
+precision: fp32  # the recipe was tuned in it, and every device has it
 compile: false   # the run is over before compiling would pay
 
 model:
