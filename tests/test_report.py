@@ -79,6 +79,15 @@ def test_only_seeds_are_averaged_and_a_copy_is_not_a_seed(tmp_path, tables_only)
     assert read_csv(tmp_path / "runs.csv")[0]["folder"].startswith("'=copy/")
 
 
+def test_the_largest_fall_is_between_neighbouring_evaluations(tmp_path, tables_only):
+    curve = enumerate([0.5, 0.875, 0.75, 0.125, 1.0], start=1)
+    rows = [{"step": 5 * i, "loss": 0.6, "accuracy": value, "tested": 64} for i, value in curve]
+    make_run(tmp_path, 10).reopen(rows)
+    make_run(tmp_path, 10, seed=1)
+    report(tmp_path)
+    assert [row["largest_fall"] for row in read_csv(tmp_path / "runs.csv")] == ["0.625", "0"]
+
+
 def test_a_mean_curve_keeps_its_seeds(tmp_path):
     make_run(tmp_path, 10, steps=20)
     make_run(tmp_path, 20, steps=50, seed=1)

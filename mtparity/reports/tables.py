@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,6 +28,12 @@ def _settings(cell: Cell, columns: Sequence[str]) -> dict[str, Any]:
     return {key.replace("precision", "precision_asked"): cell.settings.get(key) for key in columns}
 
 
+def _largest_fall(run: Run) -> float | None:
+    """The size of the swings: the most accuracy lost from one evaluation to the next."""
+    falls = [max(0, a["accuracy"] - b["accuracy"]) for a, b in itertools.pairwise(run.history)]
+    return max(falls, default=None)
+
+
 def runs_table(cells: Sequence[Cell]) -> Table:
     def outcome(run: Run) -> dict[str, Any]:
         samples, reached = run.threshold
@@ -39,6 +46,7 @@ def runs_table(cells: Sequence[Cell]) -> Table:
             "samples_to_settle": run.settled.samples
             if run.history and run.settled.reached
             else None,
+            "largest_fall": _largest_fall(run),
             **{key: run.result.get(key) for key in FROM_RESULT},
             "folder": run.name,
         }
