@@ -58,14 +58,16 @@ def ours(contender: Contender, config: Any) -> Work:
     prepare_thread()
     task, state = Parity(config, hardware.device), State(config, hardware.device)
     gradients, steps = Gradients(state.model, config, hardware), itertools.count(1)
-    if contender.compile:
+
+    def compile_step() -> None:
         gradients.compile(task.batch(0, config.batch_size))
 
     def step() -> None:
         gradients(task.batch(number := next(steps), config.batch_size))
         state.optimiser.step(number)
 
-    return {"step": step, "evaluate": Evaluator(state.predictor, config, hardware)}
+    evaluate = Evaluator(state.predictor, config, hardware)
+    return {"step": step, "compile": compile_step, "evaluate": evaluate}
 
 
 def peer(contender: Contender, config: Any) -> Work:
@@ -89,7 +91,12 @@ def peer(contender: Contender, config: Any) -> Work:
             logits[:, -k:].flatten(0, 1).float(), chains.flatten()
         )
 
-    loss = torch.compile(loss_of, mode=contender.compile) if contender.compile else loss_of
+    loss: Callable[..., torch.Tensor] = loss_of
+
+    def compile_step() -> None:
+        nonlocal loss
+        loss = torch.compile(loss_of, mode=contender.compile)
+        step()
 
     def step() -> None:
         loss(*task.batch(next(steps), config.batch_size)[:2]).backward()
@@ -102,7 +109,7 @@ def peer(contender: Contender, config: Any) -> Work:
                 mask = torch.ones_like(inputs)
                 model.generate(inputs, attention_mask=mask, max_new_tokens=k, do_sample=False)
 
-    return {"step": step, "evaluate": evaluate}
+    return {"step": step, "compile": compile_step, "evaluate": evaluate}
 
 
 def serve(pipe: Connection, contender: Contender, shape: dict[str, Any], device: str) -> None:
@@ -136,11 +143,15 @@ class Runner:
             self.process.start()
         theirs.close()
         self.pipe.send(("step", 1))
-        self.start_up = self.peak = 0.0
+        self.start_up = self.compiling = self.peak = 0.0
 
     def ready(self) -> "Runner":
+        """As in a real run, the first step comes before any compiling."""
         self.pipe.recv()
         self.start_up = time.perf_counter() - self.began
+        if self.contender.compile:
+            self.compiling = self.time("compile")
+            self.time("step")
         return self
 
     def time(self, work: str) -> float:
@@ -235,6 +246,7 @@ def compare(shape: dict[str, Any], args: argparse.Namespace, tuned: Contender, p
             f"{evaluation:.3g}",
             f"{min(evaluations[:2]) / evaluation:.2f}x",
             f"{runner.start_up:.1f}",
+            f"{runner.compiling:.0f}",
             f"{runner.peak:,.0f}",
         )
 
@@ -289,6 +301,7 @@ def main() -> None:
             "evaluation (s)",
             "against the faster GPT-2",
             "to first step (s)",
+            "compiling (s)",
             "peak memory (MiB)",
         )
         compare(SHAPES[name] | size, args, tuned, peak)

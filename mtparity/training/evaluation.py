@@ -17,7 +17,7 @@ from mtparity.training.hardware import Hardware
 
 # Inputs decoded between two chances to exit early, and the activations of those decoded at once.
 STAGE = {"cpu": 128, "cuda": 512}
-DECODER_ACTIVATIONS = {"cpu": 100_000_000, "cuda": 4_000_000_000}
+DECODER_ACTIVATIONS = {"cpu": 300_000_000, "cuda": 4_000_000_000}
 
 
 def ruled_out(errors: int, tested: int, size: int, threshold: float) -> bool:
