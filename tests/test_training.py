@@ -200,4 +200,4 @@ def test_evaluation_scores_the_last_bit_and_the_miscount(monkeypatch):
         "miscount_mean": sum(over) / 300,
         "miscount_size": sum(over) / 300,
     }
-    assert evaluator(early_exit=True)["tested"] == 128
+    assert evaluator(early_exit=True)["tested"] == 256  # one piece, for a model this small

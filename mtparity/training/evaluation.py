@@ -18,6 +18,7 @@ from mtparity.training.hardware import Hardware
 # Inputs decoded between two chances to exit early, and the activations of those decoded at once.
 STAGE = {"cpu": 128, "cuda": 512}
 DECODER_ACTIVATIONS = {"cpu": 300_000_000, "cuda": 4_000_000_000}
+FEWEST_ACTIVATIONS = 64_000_000  # below this, Python's overhead outweighs the arithmetic
 
 
 def ruled_out(errors: int, tested: int, size: int, threshold: float) -> bool:
@@ -30,6 +31,15 @@ def ruled_out(errors: int, tested: int, size: int, threshold: float) -> bool:
     return rate > allowed and tested * divergence > math.log(1e9)
 
 
+def _rows_at_once(config: TrainConfig, hardware: Hardware) -> int:
+    kind, per_row = hardware.device.type, config.model.activations(config.length)
+    rows = STAGE[kind]
+    if kind == "cpu":
+        # Half a stage leaves work for a second core; a small model needs more to be efficient.
+        rows = min(max(rows // 2, rows_that_fit(FEWEST_ACTIVATIONS, per_row)), 2 * rows)
+    return min(rows, rows_that_fit(DECODER_ACTIVATIONS[kind], per_row))
+
+
 class Evaluator:
     def __init__(self, model: GPT, config: TrainConfig, hardware: Hardware) -> None:
         self.model, self.config, self.hardware = model, config, hardware
@@ -37,10 +47,7 @@ class Evaluator:
         inputs, _, identities = task.sample(config.eval.size, generator(config.seed, Stream.TEST))
         self.inputs, self.ones = inputs.to(hardware.device), task.ones(inputs)
         self.identities = None if identities is None else identities.to(hardware.device)
-        kind = hardware.device.type
-        rows = rows_that_fit(DECODER_ACTIVATIONS[kind], config.model.activations(config.length))
-        rows = min(rows, STAGE[kind] // 2 if kind == "cpu" else STAGE[kind])  # for a second core
-        self._executor = Executor(self._decode, rows, hardware)
+        self._executor = Executor(self._decode, _rows_at_once(config, hardware), hardware)
 
     def __call__(self, early_exit: bool = False) -> dict[str, float]:
         """Score the model on the test set, or on as much as it takes to rule out the threshold."""
