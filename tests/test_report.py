@@ -68,6 +68,15 @@ def test_runs_that_did_not_reach_stay_in_as_bounds(tmp_path):
     assert [cell[key] for key in keys] == ["3", "1", "", "1600", ""]
 
 
+def test_pools_and_noise_get_figures_of_their_own(tmp_path):
+    for pool, crossing in ((1, 10), (2, 999), ("all", 30)):
+        make_run(tmp_path, crossing, **{"thinkers.pool": pool})
+    make_run(tmp_path, 50, noise=0.01)
+    report(tmp_path)
+    drawn = {path.name for path in tmp_path.glob("against_*.png")}
+    assert drawn == {"against_noise.png", "against_thinkers.pool.png"}
+
+
 def test_only_seeds_are_averaged_and_a_copy_is_not_a_seed(tmp_path, tables_only):
     make_run(tmp_path, 10)
     make_run(tmp_path / "=copy", 10, steps=200)

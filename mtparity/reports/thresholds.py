@@ -32,6 +32,10 @@ def draw_medians(
     ]
     if spans:
         axes.vlines(*zip(*spans, strict=True), color=shade, linewidth=1)
+    for x, cell in zip(xs, cells, strict=True):
+        if cell.median.value is None:  # no median stands for the runs that did reach it
+            reached = [run.threshold.samples for run in cell.runs if run.threshold.reached]
+            axes.plot([x] * len(reached), reached, ".", color=shade)
     bounds = [
         (x, run.threshold.samples)
         for x, cell in zip(xs, cells, strict=True)
@@ -93,9 +97,11 @@ def draw_limits(path: Path, fits: Sequence[Fit]) -> None:
         legend_below(drawn)
 
 
-def _position(cell: Cell, key: str) -> float:
-    value = cell.settings[key]
-    return float(math.factorial(min(cell.config.k, 170)) if value == "all" else value)
+def _positions(cells: Sequence[Cell], key: str) -> dict[float | str, float]:
+    """Where each value goes on the axis. To scale, all k! thinkers would squash the rest."""
+    values = dict.fromkeys(cell.settings[key] for cell in cells)
+    largest = max(value for value in values if value != "all")
+    return {value: 32 * largest if value == "all" else value for value in values}
 
 
 def lines_over(cells: Sequence[Cell], key: str) -> list[list[Cell]]:
@@ -111,6 +117,7 @@ def draw_against(path: Path, lines: Sequence[Sequence[Cell]], key: str) -> None:
     cells = [cell for line in lines for cell in line]
     keys = list(dict.fromkeys(["d", "k", *varying(cells)]))
     keys = [other for other in keys if other not in (key, "mode")]
+    positions = _positions(cells, key)
     with figure(path) as drawn:
         axes, *extra = panels(drawn, 2 if key == "noise" else 1)
         for place, line in enumerate(lines):
@@ -118,16 +125,19 @@ def draw_against(path: Path, lines: Sequence[Sequence[Cell]], key: str) -> None:
             possible = [
                 c for c in line if (bayes_accuracy(c.config) or 1) > c.settings["eval.threshold"]
             ]
-            xs = [_position(cell, key) for cell in possible]
+            xs = [positions[cell.settings[key]] for cell in possible]
             draw_medians(axes, xs, possible, _label(line, keys), colour(place))
             if extra:
                 _draw_ceiling(extra[0], line, colour(place))
         axes.set(xlabel=key, ylabel=_goal(cells), ylim=(0, None))
         axes.yaxis.set_major_formatter(EngFormatter(sep=""))
-        xs = [_position(cell, key) for cell in cells]
+        xs = list(positions.values())
         if min(xs) > 0 and max(xs) / min(xs) > 20:
             axes.set_xscale("log")
             axes.xaxis.set_minor_formatter(NullFormatter())
+        if "all" in positions:
+            axes.set_xticks(xs, ["k! (off scale)" if v == "all" else str(v) for v in positions])
+            axes.minorticks_off()
         legend_below(drawn)
 
 
