@@ -10,6 +10,7 @@ from mtparity.runs.folder import RunFolder
 from mtparity.sweeps.grid import grid_points
 from mtparity.sweeps.local import slots
 from mtparity.sweeps.plan import Plan
+from mtparity.training.run import train
 
 
 def listed(*args, **options):
@@ -65,6 +66,17 @@ def test_aligned_seeds_end_where_the_last_one_settled(tmp_path):
     results = [RunFolder.of(tiny(tmp_path, seed=seed, **settings)).result() for seed in (0, 1)]
     settled = [result["steps_to_settle"] for result in results]
     assert len(set(settled)) == 2 and [result["steps"] for result in results] == [max(settled)] * 2
+
+
+def test_aligning_leaves_runs_without_checkpoints_as_they_ended(tmp_path):
+    settings = {"recipe": "fast", "mode": "single", "max_steps": 1000}
+    runs = [tiny(tmp_path, seed=seed, **settings) for seed in (0, 1)]
+    for run in runs:
+        train(run)
+    plan = Plan("train", runs, align=True)
+    (lagging,) = filter(plan.owed, plan.runs)
+    (tmp_path / lagging / "checkpoint.pt").unlink()
+    assert not any(map(plan.owed, plan.runs))
 
 
 @pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL])

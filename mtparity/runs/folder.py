@@ -147,6 +147,9 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         write_atomically(self.path / "failure.txt", cause)
 
+    def has_checkpoint(self) -> bool:
+        return (self.path / "checkpoint.pt").exists()
+
     def write_checkpoint(self, state: dict[str, Any]) -> None:
         import torch
 

@@ -44,7 +44,8 @@ class Plan:
         try:
             if not isinstance(run, TrainConfig):
                 return None if self.folder(name).result() else run
-            if end := self._common_end(name):
+            # A run that was published or copied without its checkpoint stays as it ended.
+            if self.folder(name).has_checkpoint() and (end := self._common_end(name)):
                 run = dataclasses.replace(run, min_steps=max(run.min_steps, end))
             return None if finished_result(run) else run
         except UserError:
