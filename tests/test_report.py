@@ -12,7 +12,7 @@ from mtparity.config.train import TrainConfig
 from mtparity.errors import UserError
 from mtparity.reports import build
 from mtparity.reports.collect import collect
-from mtparity.reports.curves import seed_curves
+from mtparity.reports.curves import seed_curves, seed_tails
 from mtparity.runs.folder import RunFolder
 from mtparity.training.run import train
 
@@ -102,6 +102,13 @@ def test_a_mean_curve_keeps_its_seeds(tmp_path):
     make_run(tmp_path, 20, steps=50, seed=1)
     steps, values = seed_curves(collect(tmp_path).training[0], "accuracy")
     assert steps == [5, 10, 15, 20] and values.mean(axis=0).tolist() == [0.5, 0.75, 0.75, 1]
+
+
+def test_a_seed_that_outlasts_the_mean_is_still_drawn(tmp_path):
+    make_run(tmp_path, 10, steps=20)
+    make_run(tmp_path, 30, steps=35, seed=1)
+    tails = seed_tails(collect(tmp_path).training[0], "accuracy", 20)
+    assert tails == [([20, 25, 30, 35], [0.5, 0.5, 1, 1])]
 
 
 def test_d_equal_to_k_is_a_series_of_its_own(tmp_path, tables_only):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
 from mtparity.config.train import TrainConfig
@@ -29,8 +30,35 @@ def seed_curves(cell: Cell, metric: str) -> tuple[list[int], NDArray[np.float64]
     return steps, np.array([[curve[step] for step in steps] for curve in curves])
 
 
+def seed_tails(cell: Cell, metric: str, start: int) -> list[tuple[list[int], list[float]]]:
+    """The steps and values, from step `start` on, of each seed that goes further."""
+    tails = [[row for row in run.history if row["step"] >= start] for run in cell.runs]
+    return [
+        ([row["step"] for row in rows], [row[metric] for row in rows])
+        for rows in tails
+        if len(rows) > 1
+    ]
+
+
+def _draw_cell(axes: Axes, cell: Cell, metric: str, name: str, shade: str) -> None:
+    steps, values = seed_curves(cell, metric)
+    mean, seeds = values.mean(axis=0), len(values)
+    axes.plot(steps, mean, color=shade, label=f"{name} ({seeds} seed{'s' * (seeds > 1)})")
+    if seeds > 1:
+        spread = values.std(axis=0, ddof=1)
+        axes.fill_between(steps, mean - spread, mean + spread, color=shade, alpha=0.2, lw=0)
+    for tail in seed_tails(cell, metric, max(steps, default=0)):
+        axes.plot(*tail, color=shade, linewidth=0.5)
+    assert isinstance(cell.config, TrainConfig)
+    if metric == "loss" and (floor := loss_floor(cell.config)) is not None:
+        axes.axhline(floor, color=shade, linestyle=":")
+
+
 def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
-    """A panel for each mode, and for each cell the mean and deviation over its seeds."""
+    """A panel for each mode, and for each cell the mean and deviation over its seeds.
+
+    Where the mean ends, the seeds that ran longer go on as thin lines.
+    """
     methods = list(dict.fromkeys(map(method, cells)))
     keys = ["k", *varying(cells, ignore=("k", "mode"))]
     modes = [mode for mode in TITLES if any(cell.config.mode == mode for cell in cells)]
@@ -41,21 +69,8 @@ def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
         for axes, mode in zip(panels(drawn, len(modes)), modes, strict=True):
             shown = [cell for cell in cells if cell.config.mode == mode]
             for cell in shown:
-                assert isinstance(cell.config, TrainConfig)
                 name = describe([cell], keys) + (f", {method(cell)}" if len(methods) > 1 else "")
-                shade = colours.setdefault(name, colour(len(colours)))
-                steps, values = seed_curves(cell, metric)
-                mean, seeds = values.mean(axis=0), len(values)
-                axes.plot(
-                    steps, mean, color=shade, label=f"{name} ({seeds} seed{'s' * (seeds > 1)})"
-                )
-                if seeds > 1:
-                    spread = values.std(axis=0, ddof=1)
-                    axes.fill_between(
-                        steps, mean - spread, mean + spread, color=shade, alpha=0.2, lw=0
-                    )
-                if metric == "loss" and (floor := loss_floor(cell.config)) is not None:
-                    axes.axhline(floor, color=shade, linestyle=":")
+                _draw_cell(axes, cell, metric, name, colours.setdefault(name, colour(len(colours))))
             if metric == "accuracy":
                 for level in {cell.settings["eval.threshold"] for cell in shown}:
                     axes.axhline(level, color=GREY, linestyle=":", linewidth=1)
