@@ -31,7 +31,9 @@ def draw_medians(
         if cell.median.value is not None
     ]
     if spans:
-        axes.vlines(*zip(*spans, strict=True), color=shade, linewidth=1)
+        at, lows, highs = zip(*spans, strict=True)
+        axes.vlines(at, lows, highs, color=shade, linewidth=1)
+        axes.plot(at + at, lows + highs, "_", color=shade, markersize=6)  # bars can overlap
     for x, cell in zip(xs, cells, strict=True):
         if cell.median.value is None:  # no median stands for the runs that did reach it
             reached = [run.threshold.samples for run in cell.runs if run.threshold.reached]
