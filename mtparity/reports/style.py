@@ -14,8 +14,8 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from mtparity.runs.files import write_atomically
 
-# Okabe and Ito's palette, which stays distinct for colour-blind readers.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+# Okabe and Ito's palette, which stays distinct for colour-blind readers, with wine for its yellow.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 LONGEST_LEGEND = 16
 GREY = "#666666"
 STYLE = {
