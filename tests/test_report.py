@@ -10,7 +10,7 @@ from mtparity.config.schema import parse
 from mtparity.config.sweep import ReportConfig
 from mtparity.config.train import TrainConfig
 from mtparity.errors import UserError
-from mtparity.reports import build
+from mtparity.reports import build, style
 from mtparity.reports.collect import collect
 from mtparity.reports.curves import seed_curves, seed_tails
 from mtparity.runs.folder import RunFolder
@@ -109,6 +109,24 @@ def test_a_seed_that_outlasts_the_mean_is_still_drawn(tmp_path):
     make_run(tmp_path, 30, steps=35, seed=1)
     tails = seed_tails(collect(tmp_path).training[0], "accuracy", 20)
     assert tails == [([20, 25, 30, 35], [0.5, 0.5, 1, 1])]
+
+
+@pytest.mark.parametrize(
+    ("count", "rows", "letters"), [(1, 6, 55), (2, 2, 90), (3, 16, 15), (2, 16, 60)]
+)
+def test_large_legends_are_whole_and_cover_nothing(tmp_path, count, rows, letters):
+    with style.figure(tmp_path / "curves", ["png"]) as drawn:
+        drawn.set_dpi(style.STYLE["savefig.dpi"])
+        for axes in style.panels(drawn, count):
+            axes.set(xlabel="training steps", ylabel="training\nloss")
+            for _ in range(rows):
+                axes.plot([0, 1], label=("model.width=128, " * 9)[:letters])
+        style.panel_legends(drawn, "best")
+    legends = [axes.get_legend().get_window_extent() for axes in drawn.axes]
+    others = [part.get_window_extent() for axes in drawn.axes for part in (axes, axes.xaxis.label)]
+    for box in legends:
+        assert all(drawn.bbox.contains(*corner) for corner in box.corners())
+        assert sum(map(box.overlaps, legends + others)) == 1  # itself
 
 
 def test_d_equal_to_k_is_a_series_of_its_own(tmp_path, tables_only):

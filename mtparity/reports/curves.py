@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mtparity.config.train import TrainConfig
 from mtparity.reports.collect import Cell, describe, method, varying
-from mtparity.reports.style import GREY, LONGEST_LEGEND, colour, figure, panels
+from mtparity.reports.style import COLOURS, GREY, colour, figure, panel_legends, panels
 from mtparity.task.floor import loss_floor
 
 TITLES = {"single": "Single thinker", "multi": "Multiple thinkers", "e2e": "No chain"}
@@ -40,15 +40,16 @@ def seed_tails(cell: Cell, metric: str, start: int) -> list[tuple[list[int], lis
     ]
 
 
-def _draw_cell(axes: Axes, cell: Cell, metric: str, name: str, shade: str) -> None:
+def _draw_cell(axes: Axes, cell: Cell, metric: str, name: str, place: int) -> None:
     steps, values = seed_curves(cell, metric)
     mean, seeds = values.mean(axis=0), len(values)
-    axes.plot(steps, mean, color=shade, label=f"{name} ({seeds} seed{'s' * (seeds > 1)})")
+    shade, stroke = colour(place), "-" if place < len(COLOURS) else "--"
+    axes.plot(steps, mean, stroke, color=shade, label=f"{name} ({seeds} seed{'s' * (seeds > 1)})")
     if seeds > 1:
         spread = values.std(axis=0, ddof=1)
         axes.fill_between(steps, mean - spread, mean + spread, color=shade, alpha=0.2, lw=0)
     for tail in seed_tails(cell, metric, max(steps, default=0)):
-        axes.plot(*tail, color=shade, linewidth=0.5)
+        axes.plot(*tail, stroke, color=shade, linewidth=0.5)
     assert isinstance(cell.config, TrainConfig)
     if metric == "loss" and (floor := loss_floor(cell.config)) is not None:
         axes.axhline(floor, color=shade, linestyle=":")
@@ -62,7 +63,7 @@ def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
     methods = list(dict.fromkeys(map(method, cells)))
     keys = ["k", *varying(cells, ignore=("k", "mode"))]
     modes = [mode for mode in TITLES if any(cell.config.mode == mode for cell in cells)]
-    colours: dict[str, str] = {}
+    places: dict[str, int] = {}
     with figure(path) as drawn:
         shared = [] if "d" in keys else [f"d={cells[0].config.d}"]
         drawn.suptitle(", ".join(methods + shared if len(methods) == 1 else shared))
@@ -70,7 +71,7 @@ def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
             shown = [cell for cell in cells if cell.config.mode == mode]
             for cell in shown:
                 name = describe([cell], keys) + (f", {method(cell)}" if len(methods) > 1 else "")
-                _draw_cell(axes, cell, metric, name, colours.setdefault(name, colour(len(colours))))
+                _draw_cell(axes, cell, metric, name, places.setdefault(name, len(places)))
             if metric == "accuracy":
                 for level in {cell.settings["eval.threshold"] for cell in shown}:
                     axes.axhline(level, color=GREY, linestyle=":", linewidth=1)
@@ -81,5 +82,4 @@ def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
             axes.set(
                 title=TITLES[mode], xlabel="training steps", ylabel=AXES[metric], xlim=(0, None)
             )
-            if len(shown) <= LONGEST_LEGEND:
-                axes.legend(loc="lower left" if metric == "accuracy" else "best")
+        panel_legends(drawn, "lower left" if metric == "accuracy" else "best")

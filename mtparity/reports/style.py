@@ -4,6 +4,7 @@ import contextlib
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Literal
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -11,12 +12,15 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from mtparity.runs.files import write_atomically
 
 # Okabe and Ito's palette, which stays distinct for colour-blind readers, with wine for its yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 LONGEST_LEGEND = 16
+ROWS_INSIDE, LETTERS_INSIDE = 5, 32  # the largest legend that leaves room for the curves
+ROW_INCHES, LETTER_INCHES = 0.17, 0.065
 GREY = "#666666"
 STYLE = {
     "font.size": 9,
@@ -60,9 +64,27 @@ def legend_below(drawn: Figure) -> None:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if 0 < len(entries) <= LONGEST_LEGEND:
-        drawn.set_figheight(drawn.get_figheight() + 0.17 * len(entries))
-        drawn.set_figwidth(max(drawn.get_figwidth(), 0.065 * max(map(len, entries))))
+        drawn.set_figheight(drawn.get_figheight() + ROW_INCHES * len(entries))
+        drawn.set_figwidth(max(drawn.get_figwidth(), LETTER_INCHES * max(map(len, entries))))
         drawn.legend(entries.values(), entries, loc="outside lower center")
+
+
+def panel_legends(drawn: Figure, inside: Literal["best", "lower left"]) -> None:
+    """A legend for each panel in a row: `inside` it if all are small, else in room under it."""
+    every = {axes: axes.get_legend_handles_labels()[1] for axes in drawn.axes}
+    legends = {axes: labels for axes, labels in every.items() if len(labels) <= LONGEST_LEGEND}
+    rows = max(map(len, legends.values()), default=0)
+    letters = max((len(label) for labels in legends.values() for label in labels), default=0)
+    if rows <= ROWS_INSIDE and letters <= LETTERS_INSIDE:
+        for axes in legends:
+            axes.legend(loc=inside)
+        return
+    width = len(every) * (LETTER_INCHES * letters + 1.2)  # with the y axis and the handles
+    drawn.set_figwidth(max(drawn.get_figwidth(), width))
+    drawn.set_figheight(drawn.get_figheight() + ROW_INCHES * rows)
+    for axes in legends:
+        under_x_label = axes.transAxes + ScaledTranslation(0, -0.4, drawn.dpi_scale_trans)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=under_x_label)
 
 
 @contextlib.contextmanager
