@@ -2,6 +2,7 @@
 # How much the choices that the paper leaves open matter.
 d: 40
 k: 20
+stop: reached # only the first crossing is compared
 grid:
   model:
     width: [64, 128, 256]
