@@ -5,6 +5,8 @@ import torch
 from helpers import curve, scrambled, tiny
 
 import mtparity
+from mtparity.config.train import train_config
+from mtparity.model.gpt import GPT
 from mtparity.runs.folder import RunFolder
 from mtparity.task.parity import Parity, increments
 from mtparity.training import executor
@@ -51,6 +53,27 @@ def test_the_graphed_step_equals_the_cpus(compiled, capsys):
         found += [p.grad for p in cuda.parameters]
         expected += [p.grad for p in cpu.parameters]
         torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-4, check_device=False)
+    assert "failed" not in capsys.readouterr().out
+
+
+@needs_cuda
+@pytest.mark.parametrize("positions", ["rotary", "alibi"])
+@pytest.mark.parametrize("compiled", [False, True])
+def test_the_papers_shape_in_bf16_is_close_to_the_cpus_fp32(positions, compiled, capsys):
+    """Only this shape and precision reach the fused attention kernels that real runs use."""
+    settings = {"batch_size": 16, "model.positions": positions, "model.init": 0.1}
+    gradients = []
+    for device, precision in (("cpu", "fp32"), ("cuda", "bf16")):
+        config = train_config(device=device, precision=precision, **settings)
+        step = Gradients(GPT(config).to(device), config, choose_hardware(config))
+        batch = Parity(config).batch(0, 16)
+        batch = batch._replace(inputs=batch.inputs.to(device), chains=batch.chains.to(device))
+        if compiled and device == "cuda":
+            step.compile(batch)
+        step(batch)
+        gradients.append([p.grad.cpu() for p in step.parameters if p.ndim == 2])
+    for exact, rounded in zip(*gradients, strict=True):
+        assert (rounded - exact).norm() < 0.05 * exact.norm()
     assert "failed" not in capsys.readouterr().out
 
 
