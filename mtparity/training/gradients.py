@@ -1,5 +1,6 @@
 """The loss of a batch and its gradients, accumulated over micro-batches."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -53,13 +54,19 @@ class Gradients:
 
     def compile(self, batch: Batch) -> None:
         """Switch to compiled code. If that fails, say why and go on as before."""
-        # The C++ wrapper releases the interpreter lock, which lets the cores run side by side.
-        options: dict[str, Any] = {"cpp_wrapper": self.hardware.device.type == "cpu"}
+        options: dict[str, Any] = {
+            # The C++ wrapper releases the interpreter lock, which lets the cores run side by side.
+            "cpp_wrapper": self.hardware.device.type == "cpu",
+            # With padded strides, torch 2.11 gets the gradient of the model's tables wrong on CUDA.
+            "comprehensive_padding": False,
+        }
         try:
             loss = torch.compile(self._loss, dynamic=False, fullgraph=True, options=options)
             executor = self._differentiate(loss)
-            for piece in {len(piece[0]): piece for piece in executor.pieces(*batch)}.values():
-                executor.function(*piece)
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", module=r"torch\._inductor")  # its tuning advice
+                for piece in {len(piece[0]): piece for piece in executor.pieces(*batch)}.values():
+                    executor.function(*piece)
         except Exception as error:
             say(f"compile: failed, going on without ({one_line(error)})")
         else:
