@@ -69,7 +69,7 @@ def legend_below(drawn: Figure) -> None:
         drawn.legend(entries.values(), entries, loc="outside lower center")
 
 
-def panel_legends(drawn: Figure, inside: Literal["best", "lower left"]) -> None:
+def panel_legends(drawn: Figure, inside: Literal["best", "lower right"]) -> None:
     """A legend for each panel in a row: `inside` it if all are small, else in room under it."""
     every = {axes: axes.get_legend_handles_labels()[1] for axes in drawn.axes}
     legends = {axes: labels for axes, labels in every.items() if len(labels) <= LONGEST_LEGEND}
