@@ -14,6 +14,7 @@ from mtparity.reports import build, style
 from mtparity.reports.collect import collect
 from mtparity.reports.curves import seed_curves, seed_tails
 from mtparity.runs.folder import RunFolder
+from mtparity.training import hardware
 from mtparity.training.run import train
 
 
@@ -95,6 +96,29 @@ def test_the_largest_fall_is_between_neighbouring_evaluations(tmp_path, tables_o
     make_run(tmp_path, 10, seed=1)
     report(tmp_path)
     assert [row["largest_fall"] for row in read_csv(tmp_path / "runs.csv")] == ["0.625", "0"]
+
+
+def test_a_row_says_where_its_run_was_trained_even_if_it_moved(tmp_path, tables_only, monkeypatch):
+    def where():
+        report(tmp_path)
+        (row,) = read_csv(tmp_path / "runs.csv")
+        return row["status"], row["device"], row["precision"]
+
+    folder = RunFolder.of(tiny(tmp_path))
+    monkeypatch.setattr(hardware, "native_bf16", lambda _: False)
+    train(tiny(tmp_path, max_steps=5))
+    (folder.path / "result.json").unlink()
+    assert where() == ("unfinished", "cpu", "fp32")
+
+    monkeypatch.setattr(hardware, "native_bf16", lambda _: True)
+    train(tiny(tmp_path, max_steps=10))
+    assert where() == ("done", "cpu", "fp32 + bf16")
+    assert [attempt["step"] for attempt in folder.attempts()] == [0, 5]
+
+    for name in ("result.json", "checkpoint.pt"):
+        (folder.path / name).unlink()
+    train(tiny(tmp_path, max_steps=5))
+    assert where() == ("done", "cpu", "bf16")
 
 
 def test_a_mean_curve_keeps_its_seeds(tmp_path):

@@ -25,6 +25,7 @@ class Run:
     history: list[Row]
     threshold: Threshold
     settled: Threshold
+    attempts: Sequence[dict[str, Any]] = ()
 
 
 @dataclasses.dataclass
@@ -115,7 +116,9 @@ def _read(folder: RunFolder, name: Path, settings: dict[str, Any], result: Resul
         Threshold((step or steps) * config.batch_size, step is not None)
         for step in (milestones.reached, milestones.settled)
     )
-    return Run(name.as_posix(), config, status, result, history, reached, settled)
+    return Run(
+        name.as_posix(), config, status, result, history, reached, settled, folder.attempts()
+    )
 
 
 def varying(cells: Sequence[Cell], ignore: Collection[str] = ()) -> list[str]:

@@ -15,7 +15,8 @@ from mtparity.task.ceiling import bayes_accuracy
 
 Table = list[dict[str, Any]]
 
-FROM_RESULT = ("steps", "accuracy", "seconds", "device", "device_name", "precision", "commit")
+FROM_RESULT = ("steps", "accuracy", "seconds")
+FROM_ATTEMPTS = ("device", "device_name", "precision", "commit")
 
 
 def _columns(cells: Sequence[Cell]) -> list[str]:
@@ -34,6 +35,12 @@ def _largest_fall(run: Run) -> float | None:
     return max(falls, default=None)
 
 
+def _ran_with(run: Run, key: str) -> str:
+    """Every value that the run has had, in order: it may have been resumed elsewhere."""
+    values = (record.get(key) for record in (*run.attempts, run.result))
+    return " + ".join(dict.fromkeys(filter(None, values)))
+
+
 def runs_table(cells: Sequence[Cell]) -> Table:
     def outcome(run: Run) -> dict[str, Any]:
         samples, reached = run.threshold
@@ -48,6 +55,7 @@ def runs_table(cells: Sequence[Cell]) -> Table:
             else None,
             "largest_fall": _largest_fall(run),
             **{key: run.result.get(key) for key in FROM_RESULT},
+            **{key: _ran_with(run, key) for key in FROM_ATTEMPTS},
             "folder": run.name,
         }
 

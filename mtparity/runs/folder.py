@@ -107,6 +107,16 @@ class RunFolder:
         """The command, a unique id and the settings that the run began with."""
         return read_json(self.path / "run.json")
 
+    def attempts(self) -> list[dict[str, Any]]:
+        """Where the run was trained: each entry holds from its `step` until the next one's."""
+        return list((self.description() or {}).get("attempts", []))
+
+    def begin_attempt(self, step: int, where: dict[str, Any]) -> None:
+        """An attempt that began at `step` or later has left no training behind, and is dropped."""
+        kept = [attempt for attempt in self.attempts() if attempt["step"] < step]
+        run = (self.description() or {}) | {"attempts": [*kept, {"step": step, **where}]}
+        write_json(self.path / "run.json", run)
+
     def unique_id(self) -> str:
         """Drawn when the folder was made, so that a run trained anew is a new run."""
         return str((self.description() or {})["id"])

@@ -40,7 +40,12 @@ class Trainer:
         self.milestones = Milestones.of(self.state.history, config.eval)
         self.gradients = Gradients(self.state.model, config, hardware)
         self.evaluator = Evaluator(self.state.predictor, config, hardware)
-        self._provenance = provenance()
+        self._where = {
+            "device": hardware.device.type,
+            "device_name": hardware.name,
+            "precision": hardware.precision,
+            **provenance(),
+        }
         self._compile_from = hardware.compile_from
         self._saved_at = time.monotonic()
         self._began = self._saved_at - self.state.seconds
@@ -48,6 +53,7 @@ class Trainer:
     def run(self, stop: StopRequest, on_evaluation: Callable[[Row], None]) -> Result:
         config, state = self.config, self.state
         self.folder.reopen(state.history)
+        self.folder.begin_attempt(state.step, self._where)
         try:
             while not is_over(config, state.step, self.milestones):
                 if stop.signum:
@@ -123,11 +129,8 @@ class Trainer:
             "accuracy": last["accuracy"],
             "seconds": self._seconds(),
             "support": self.task.support.tolist(),
-            "device": self.hardware.device.type,
-            "device_name": self.hardware.name,
-            "precision": self.hardware.precision,
             "compiled": self.gradients.compiled,
-            **self._provenance,
+            **self._where,
             "config": recorded(config),
         }
 
