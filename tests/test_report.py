@@ -172,7 +172,7 @@ def test_a_damaged_run_is_named_and_the_rest_reported(tmp_path, tables_only):
 
 
 @pytest.mark.parametrize(
-    "table", sorted(ROOT.glob("results/*/runs.csv")), ids=lambda p: p.parent.name
+    "table", sorted(ROOT.glob("results/**/runs.csv")), ids=lambda p: p.parent.name
 )
 def test_published_tables_follow_from_the_published_runs(tmp_path, table, tables_only):
     skipped = shutil.ignore_patterns("*.csv", "*.pt", "wandb")
