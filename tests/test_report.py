@@ -136,16 +136,17 @@ def test_a_seed_that_outlasts_the_mean_is_still_drawn(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("count", "rows", "letters"), [(1, 6, 55), (2, 2, 90), (3, 16, 15), (2, 16, 60)]
+    ("count", "rows", "letters"),
+    [(1, 1, 14), (2, 3, 14), (1, 6, 55), (2, 2, 90), (3, 16, 15), (2, 16, 60)],
 )
-def test_large_legends_are_whole_and_cover_nothing(tmp_path, count, rows, letters):
+def test_legends_are_whole_and_cover_nothing(tmp_path, count, rows, letters):
     with style.figure(tmp_path / "curves", ["png"]) as drawn:
         drawn.set_dpi(style.STYLE["savefig.dpi"])
         for axes in style.panels(drawn, count):
             axes.set(xlabel="training steps", ylabel="training\nloss")
             for _ in range(rows):
                 axes.plot([0, 1], label=("model.width=128, " * 9)[:letters])
-        style.panel_legends(drawn, "best")
+        style.panel_legends(drawn)
     legends = [axes.get_legend().get_window_extent() for axes in drawn.axes]
     others = [part.get_window_extent() for axes in drawn.axes for part in (axes, axes.xaxis.label)]
     for box in legends:

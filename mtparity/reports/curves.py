@@ -82,4 +82,4 @@ def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
             axes.set(
                 title=TITLES[mode], xlabel="training steps", ylabel=AXES[metric], xlim=(0, None)
             )
-        panel_legends(drawn, "lower right" if metric == "accuracy" else "best")
+        panel_legends(drawn)

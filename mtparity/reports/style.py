@@ -4,7 +4,6 @@ import contextlib
 import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
 
 import matplotlib
 from matplotlib.artist import Artist
@@ -19,7 +18,6 @@ from mtparity.runs.files import write_atomically
 # Okabe and Ito's palette, which stays distinct for colour-blind readers, with wine for its yellow.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255")
 LONGEST_LEGEND = 16
-ROWS_INSIDE, LETTERS_INSIDE = 5, 32  # the largest legend that leaves room for the curves
 ROW_INCHES, LETTER_INCHES = 0.17, 0.065
 GREY = "#666666"
 STYLE = {
@@ -69,16 +67,12 @@ def legend_below(drawn: Figure) -> None:
         drawn.legend(entries.values(), entries, loc="outside lower center")
 
 
-def panel_legends(drawn: Figure, inside: Literal["best", "lower right"]) -> None:
-    """A legend for each panel in a row: `inside` it if all are small, else in room under it."""
+def panel_legends(drawn: Figure) -> None:
+    """A legend for each panel in a row, in room added under it: curves can go anywhere inside."""
     every = {axes: axes.get_legend_handles_labels()[1] for axes in drawn.axes}
     legends = {axes: labels for axes, labels in every.items() if len(labels) <= LONGEST_LEGEND}
     rows = max(map(len, legends.values()), default=0)
     letters = max((len(label) for labels in legends.values() for label in labels), default=0)
-    if rows <= ROWS_INSIDE and letters <= LETTERS_INSIDE:
-        for axes in legends:
-            axes.legend(loc=inside)
-        return
     width = len(every) * (LETTER_INCHES * letters + 1.2)  # with the y axis and the handles
     drawn.set_figwidth(max(drawn.get_figwidth(), width))
     drawn.set_figheight(drawn.get_figheight() + ROW_INCHES * rows)
