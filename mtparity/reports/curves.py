@@ -79,6 +79,7 @@ def draw_curves(path: Path, cells: Sequence[Cell], metric: str) -> None:
             if metric == "miscount_size":
                 axes.set_yscale("symlog", linthresh=0.1)
                 axes.set_ylim(bottom=0)
+            axes.locator_params("x", nbins=5)  # five-digit steps need the room
             axes.set(
                 title=TITLES[mode], xlabel="training steps", ylabel=AXES[metric], xlim=(0, None)
             )
